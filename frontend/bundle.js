@@ -1,0 +1,11 @@
+// Bundles each view into one module that the kernel hands to the browser on request.
+import { build } from "esbuild";
+
+await build({
+  entryPoints: ["grid.js", "chart.js"],
+  outdir: "../workbench/views/static",
+  bundle: true,
+  minify: true,
+  format: "esm",
+  loader: { ".css": "text" },
+});

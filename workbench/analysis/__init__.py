@@ -1,0 +1,1 @@
+"""Rates, comparisons and the statistics behind them."""

@@ -1,0 +1,1 @@
+"""What users hold. These classes compose the layers below and display them."""

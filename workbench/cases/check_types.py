@@ -1,0 +1,101 @@
+"""The entries that a case's `checks` list may hold. `scoring/checks.py` applies them."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+from workbench.cases import values
+from workbench.errors import nearest
+from workbench.wording import quote
+
+
+class Check(msgspec.Struct, tag_field="type", forbid_unknown_fields=True, kw_only=True, frozen=True):
+    name: str | None = None
+    negate: bool = False
+
+
+class Pattern(Check, tag="pattern", frozen=True):
+    pattern: str
+
+    def __post_init__(self) -> None:
+        import regex
+
+        try:
+            regex.compile(self.pattern)
+        except regex.error as error:
+            raise ValueError(f"the pattern does not compile ({error})") from None
+
+
+class Number(Check, tag="number", frozen=True):
+    value: float
+    tolerance: Annotated[float, msgspec.Meta(ge=0)] = 0
+
+
+class OneOf(Check, tag="one_of", frozen=True):
+    values: Annotated[list[Any], msgspec.Meta(min_length=1)]
+
+
+class BareJson(Check, tag="json", frozen=True):
+    pass
+
+
+class BarePython(Check, tag="python", frozen=True):
+    defines: str | None = None
+
+
+class BareRegex(Check, tag="regex", frozen=True):
+    matches: tuple[str, ...] = ()
+    rejects: tuple[str, ...] = ()
+
+
+class JsonSchema(Check, tag="json_schema", frozen=True):
+    schema: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        import jsonschema
+
+        try:
+            jsonschema.validators.validator_for(self.schema).check_schema(self.schema)
+        except jsonschema.SchemaError as error:
+            raise ValueError(f"the schema is not valid ({error.message})") from None
+
+
+class Tools(Check, tag="tools", frozen=True):
+    called: tuple[str, ...] = ()
+    never: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.called and not self.never:
+            raise ValueError("it names no tool")
+
+
+class Similar(Check, tag="similar", frozen=True):
+    text: str
+    threshold: Annotated[float, msgspec.Meta(ge=-1, le=1)] = 0.75
+
+
+CHECK_TYPES: dict[str, type[Check]] = {
+    str(kind.__struct_config__.tag): kind
+    for kind in (Pattern, Number, OneOf, BareJson, BarePython, BareRegex, JsonSchema, Tools, Similar)
+}
+
+
+def parse_check(entry: Any) -> Check:
+    if not isinstance(entry, dict) or "type" not in entry:
+        raise ValueError(f'{quote(entry)} is not a check. Write it as {{"type": "pattern", "pattern": "^OK"}}')
+    kind = CHECK_TYPES.get(str(entry["type"]))
+    if kind is None:
+        raise ValueError(f"{quote(entry['type'])} is not a type of check. {nearest(entry['type'], CHECK_TYPES)}")
+    try:
+        return msgspec.convert(entry, kind)
+    except msgspec.ValidationError as error:
+        takes = ", ".join(kind.__struct_fields__)
+        raise ValueError(f"in {quote(entry)}: {error}. A {entry['type']} check takes: {takes}") from None
+
+
+def checks(value: Any) -> list[dict[str, Any]] | None:
+    data = values.structure(value, '[{"type": "json"}]') or []
+    entries = data if isinstance(data, list) else [data]
+    for entry in entries:
+        parse_check(entry)
+    return entries or None

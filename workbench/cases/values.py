@@ -1,0 +1,184 @@
+"""Turns what people type into the plain JSON values that a case holds. A bad value raises ValueError."""
+
+import dataclasses
+import datetime
+import re
+from collections.abc import Callable, Mapping
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+
+from workbench.wording import quote
+
+MAX_DEPTH = 50
+_ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "system": "system"}
+_TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
+
+encode = msgspec.json.Encoder().encode
+decode = msgspec.json.Decoder().decode
+
+
+def dumps(value: Any) -> str:
+    return encode(value).decode()
+
+
+def digest(value: Any) -> str:
+    return blake2b(encode(value), digest_size=8).hexdigest()
+
+
+def is_missing(value: Any) -> bool:
+    """None, or one of the ways in which NumPy and pandas say so."""
+    return value is None or type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and value != value)
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """The value as JSON data: dataclasses, pydantic models, arrays and dates included."""
+    if isinstance(value, str):
+        return text(value)
+    if depth > MAX_DEPTH:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep. Flatten it")
+    if is_missing(value):
+        return None
+    if type(value) in (bool, int, float):
+        return str(value) if value in (float("inf"), float("-inf")) else value
+    if isinstance(value, Mapping):
+        return {text(key): plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        items = sorted(value, key=str) if isinstance(value, set | frozenset) else value
+        return [plain(item, depth + 1) for item in items]
+    if hasattr(value, "model_dump"):
+        return plain(value.model_dump(mode="json"), depth + 1)
+    if dataclasses.is_dataclass(value):
+        return plain({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, depth + 1)
+    if hasattr(value, "tolist"):
+        return plain(value.tolist(), depth + 1)
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    try:
+        return plain(value.decode() if isinstance(value, bytes) else msgspec.to_builtins(value), depth + 1)
+    except TypeError:
+        raise ValueError(f"a {type(value).__name__} cannot be stored. Use text, numbers, lists or dicts") from None
+
+
+def text(value: Any) -> str:
+    if isinstance(value, str):
+        if not value.isascii():
+            try:
+                value.encode()
+            except UnicodeEncodeError as error:
+                raise ValueError(f"character {error.start + 1} is half of a surrogate pair. Remove it") from None
+        return value if type(value) is str else str.__str__(value)
+    value = plain(value)
+    return value if isinstance(value, str) else dumps(value)
+
+
+def prose(value: Any) -> str | None:
+    written = text(value)
+    return written if written and not written.isspace() else None
+
+
+def name(value: Any) -> str | None:
+    return text(value).strip() or None
+
+
+def choice(*known: str) -> Callable[[Any], str | None]:
+    """Any name, with the known ones recognised in any spelling ("Off topic" is off_topic)."""
+
+    def clean(value: Any) -> str | None:
+        typed = name(value)
+        spelled = typed and typed.lower().replace(" ", "_").replace("-", "_")
+        return spelled if spelled in known else typed
+
+    return clean
+
+
+def path(value: Any) -> str | None:
+    return "/".join(filter(None, map(str.strip, text(value).split("/")))) or None
+
+
+def split(value: Any) -> str | None:
+    typed = re.sub(r"[\s_-]", "", text(value).lower())
+    if typed not in ("", "dev", "holdout"):
+        raise ValueError(f"{quote(value)} is not a split. Use 'dev' or 'holdout'")
+    return typed or None
+
+
+def whole_number(value: Any) -> int | None:
+    typed = text(value).strip()
+    if typed and not re.fullmatch(r"\d{1,9}(\.0*)?", typed):
+        raise ValueError(f"{quote(value)} is not a whole number of 0 or more. Use a number such as 50")
+    return int(float(typed)) if typed else None
+
+
+def truth(value: Any) -> bool | None:
+    typed = text(value).strip().lower().removesuffix(".0")
+    if typed and typed not in _TRUTH:
+        raise ValueError(f"{quote(value)} is neither true nor false. Use true, false or leave it empty")
+    return _TRUTH.get(typed)
+
+
+def day(value: Any) -> str | None:
+    typed = text(value).strip()
+    try:
+        return datetime.datetime.fromisoformat(typed).date().isoformat() if typed else None
+    except ValueError:
+        raise ValueError(f"{quote(value)} is not a date. Write it as 2027-01-31") from None
+
+
+def container(written: str) -> Any:
+    """The JSON object or list that the text spells out, or None."""
+    if written.lstrip()[:1] in ("{", "["):
+        try:
+            return plain(decode(written))
+        except (msgspec.DecodeError, RecursionError):
+            pass
+    return None
+
+
+def answer(value: Any) -> Any:
+    """A JSON object or list, or else text. Numbers are kept as text, since a spreadsheet cannot tell them apart."""
+    value = plain(value)
+    if isinstance(value, dict | list):
+        return value
+    written = text(value)
+    parsed = container(written)
+    return prose(written) if parsed is None else parsed
+
+
+def phrases(value: Any) -> list[str] | None:
+    value = plain(value)
+    items = value if isinstance(value, list) else [value]
+    if any(isinstance(item, dict | list) for item in items):
+        raise ValueError(f"{quote(value)} is not a list of texts. Write it as ['first', 'second']")
+    return [text(item) for item in items if item is not None and prose(item)] or None
+
+
+def structure(value: Any, example: str) -> Any:
+    """JSON data, given as such or as text."""
+    if not isinstance(value, str):
+        return plain(value)
+    try:
+        return plain(decode(value)) if value.strip() else None
+    except (msgspec.DecodeError, RecursionError):
+        raise ValueError(f"{quote(value)} is not valid JSON. Write it as {example}") from None
+
+
+def mapping(value: Any) -> dict[str, Any] | None:
+    example = '{"name": "value"}'
+    data = structure(value, example)
+    if data is not None and not isinstance(data, dict):
+        raise ValueError(f"{quote(value)} is not a set of named values. Write it as {example}")
+    return data or None
+
+
+def turns(value: Any) -> list[dict[str, Any]] | None:
+    example = '[{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]'
+    data = structure(value, example) or []
+    cleaned = []
+    for turn in data if isinstance(data, list) else [data]:
+        role = _ROLES.get(str(turn.get("role")).lower()) if isinstance(turn, dict) else None
+        if role is None or not isinstance(turn.get("content"), str | list):
+            raise ValueError(f"{quote(turn)} is not a user, assistant or system turn. Write it as {example}")
+        cleaned.append({"role": role, "content": turn["content"]})
+    return cleaned or None

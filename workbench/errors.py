@@ -1,0 +1,29 @@
+"""The error that users can fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class WorkbenchError(Exception):
+    """Something you can fix. The message names the value, where it was found, and the remedy."""
+
+    def _render_traceback_(self) -> list[str]:
+        # IPython shows this in place of a traceback through our own frames, which would bury the remedy.
+        return [f"\x1b[31m{type(self).__name__}\x1b[0m: {self}"]
+
+
+def nearest(word: object, known: Iterable[str]) -> str:
+    """A sentence that suggests the closest known word, or lists some if none is close."""
+    options = list(known)
+    if close := get_close_matches(str(word).lower(), options, n=1):
+        return f"Did you mean {close[0]!r}?"
+    if not options:
+        return "There are none yet."
+    return f"Choose from: {', '.join(options[:30])}{', …' if len(options) > 30 else ''}."
+
+
+def refuse_all(heading: str, problems: list[str]) -> None:
+    """Raise one error that lists the problems, if there are any."""
+    if problems:
+        more = [f"… and {len(problems) - 20:,} more."] if len(problems) > 20 else []
+        raise WorkbenchError("\n  ".join([heading, *problems[:20], *more]))

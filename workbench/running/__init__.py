@@ -1,0 +1,1 @@
+"""Calling a target for every case, and recording what comes back."""

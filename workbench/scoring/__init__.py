@@ -1,0 +1,1 @@
+"""Deciding whether an output meets its criteria."""

@@ -1,0 +1,1 @@
+"""A set's folder: cases, versions and runs."""

@@ -1,0 +1,141 @@
+"""Writes that survive a crash: atomic replacement, and append-only journals."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+import msgspec
+
+from workbench.cases.values import decode, encode
+from workbench.errors import WorkbenchError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+FORMAT = 1
+Stamp = tuple[int, ...] | None
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def stamp(path: Path) -> Stamp:
+    """Changes whenever the file does. None if there is no such file."""
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def check_format(found: object, path: Path) -> None:
+    if not isinstance(found, int) or found > FORMAT:
+        raise WorkbenchError(
+            f"{path} has format version {found!r}, and this workbench reads up to {FORMAT}. Upgrade the workbench."
+        )
+
+
+class CannotWrite(WorkbenchError):
+    pass
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CannotWrite(
+            f"Cannot write to {path}: {error.strerror or error}. What was saved before is intact. "
+            "Free some space or make the folder writable, then try again."
+        ) from error
+
+
+def replace(path: Path, *parts: bytes) -> None:
+    """Give the file new content, whole or not at all."""
+    draft = path.with_name(f".{uuid4().hex}.tmp")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                file.writelines(parts)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def write_parquet(path: Path, table: pa.Table, info: Mapping[str, Any]) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    sink = pa.BufferOutputStream()
+    labelled = table.replace_schema_metadata({"workbench": encode({"format": FORMAT, **info})})
+    pq.write_table(labelled, sink, write_statistics=False, write_page_checksum=True)
+    replace(path, sink.getvalue())
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    import pyarrow as pa
+
+    try:
+        yield
+    except (OSError, pa.ArrowException, KeyError, TypeError, ValueError, msgspec.DecodeError) as error:
+        raise WorkbenchError(
+            f"{path} cannot be read ({error}). It was left untouched: restore it from a backup, or move it away."
+        ) from error
+
+
+def read_info(path: Path) -> dict[str, Any]:
+    import pyarrow.parquet as pq
+
+    with _reading(path):
+        info: dict[str, Any] = decode(pq.read_metadata(path).metadata[b"workbench"])
+    check_format(info.get("format"), path)
+    return info
+
+
+def read_parquet(path: Path, columns: list[str] | None = None) -> pa.Table:
+    import pyarrow.parquet as pq
+
+    with _reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
+        return file.read(columns)
+
+
+def append(path: Path, line: bytes, at: int) -> int:
+    """Add a line after the last whole one, which ends at `at`, and return the new end."""
+    with writing(path), path.open("ab") as file:
+        if file.tell() != at:
+            file.truncate(at)
+        file.write(line + b"\n")
+    return at + len(line) + 1
+
+
+def make_durable(path: Path) -> None:
+    with writing(path), path.open("ab") as file:
+        os.fsync(file.fileno())
+
+
+def read_journal(path: Path, start: int = 0) -> Iterator[tuple[Any, int]]:
+    """Each whole entry with the offset at which it ends. A last line that a crash cut short is left out."""
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        file.seek(start)
+        for line in file:
+            if not line.endswith(b"\n"):
+                return
+            start += len(line)
+            try:
+                entry = decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                continue  # A power cut can leave a hole, and the entries after it are still good.
+            yield entry, start

@@ -1,0 +1,123 @@
+"""Every way of changing a set's cases. Python and the table both go through these."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from typing import Any
+from uuid import uuid4
+
+from workbench.cases.schema import FIELDS, Case, check_whole, derive_id
+from workbench.errors import WorkbenchError, nearest
+from workbench.store import records
+from workbench.store.case_store import CaseStore, Change
+from workbench.store.records import Records, checksum, revised
+
+
+def with_ids(cases: Sequence[Case]) -> list[str]:
+    """Each case's own id, or one derived from what it sends. Cases that send the same thing are numbered apart."""
+    seen: Counter[str] = Counter()
+    taken = {case.get("id") for case in cases}
+    ids = []
+    for case in cases:
+        if (id := case.get("id")) is None:
+            id = first = derive_id(case)
+            while id in taken:
+                seen[first] += 1
+                id = derive_id(case, seen[first])
+            taken.add(id)
+        ids.append(id)
+    return ids
+
+
+def declare(store: CaseStore, why: str, ids: Sequence[str], cases: Sequence[Case]) -> list[Change]:
+    """Add cases. For one that is there already, apply only the values that differ from those last given."""
+    today = date.today().isoformat()
+
+    def plan(current: Records) -> Iterator[Case]:
+        for id, case in zip(ids, cases, strict=True):
+            given = {name: checksum(value) for name, value in case.items() if value is not None and name != "id"}
+            record = current.get(id)
+            if record is None:
+                yield _new({**case, "id": id, "given": given}, today)
+                continue
+            before = record.get("given", {})
+            changes = {name: value for name, value in case.items() if given.get(name) != before.get(name)}
+            if changes:
+                kept = {name: mark for name, mark in before.items() if name not in changes}
+                yield revised(record, {"reviewed": today, **changes, "given": kept | given})
+
+    return store.change(why, plan)
+
+
+def fresh_id() -> str:
+    """An id for a row made in the table, whose input is not known yet."""
+    return derive_id({"input": uuid4().hex})
+
+
+def edit(
+    store: CaseStore, changes: Mapping[str, Mapping[str, Any]], new: Iterable[Case] = (), why: str = "edit"
+) -> list[Change]:
+    """Set validated values by case id, and add `new` cases, as one change."""
+    today = date.today().isoformat()
+    added = [_new(case, today) for case in new]
+
+    def plan(current: Records) -> Iterator[Case]:
+        for id, fields in changes.items():
+            record = find(current, id)
+            if "retired" in record:
+                raise WorkbenchError(f"Case {id!r} is retired. Bring it back with .reinstate({id!r}) first.")
+            if fields.get("id", id) != id:
+                raise WorkbenchError(f"The id {id!r} cannot be changed. Add a case with the new id and retire this one.")
+            if revised(record, fields) is not record:
+                yield revised(record, {"reviewed": today, **fields})
+        yield from added
+
+    return store.change(why, plan)
+
+
+def retire(store: CaseStore, ids: Iterable[str], retired: bool = True) -> list[Change]:
+    unique = dict.fromkeys(ids)
+    return store.change(
+        "retire" if retired else "reinstate",
+        lambda current: [revised(find(current, id), {"retired": retired or None}) for id in unique],
+    )
+
+
+def restore(store: CaseStore, cases: list[Case]) -> list[Change]:
+    """Make exactly these the active cases."""
+    wanted = {case["id"]: {name: case.get(name) for name in FIELDS} for case in cases}
+
+    def plan(current: Records) -> Iterator[Case]:
+        for id, record in current.items():
+            yield revised(record, wanted[id] | {"retired": None} if id in wanted else {"retired": True})
+        yield from (records.ordered(case) for id, case in wanted.items() if id not in current)
+
+    return store.change("restore", plan)
+
+
+def revert(store: CaseStore, changes: list[Change]) -> list[Change]:
+    """Undo changes. Reverting what this returns redoes them. A value that has changed again is not overwritten."""
+
+    def plan(current: Records) -> Iterator[Case]:
+        for before, after in changes:
+            record = find(current, after["id"])
+            before = before or after | {"retired": True}
+            names = [*records.differences(before, after), "retired"]
+            if moved := [name for name in names if record.get(name) != after.get(name)]:
+                raise WorkbenchError(f"{moved[0]} of case {after['id']!r} has changed since, so it was left as it is.")
+            yield revised(record, {name: before.get(name) for name in (*names, "reviewed")})
+
+    return store.change("undo", plan)
+
+
+def find(current: Records, id: object) -> Case:
+    if str(id) not in current:
+        hint = nearest(id, current) if len(current) < 2000 else "See `.cases` for the ids."
+        raise WorkbenchError(f"No case has the id {id!r}. {hint}")
+    return current[str(id)]
+
+
+def _new(case: Case, today: str) -> Case:
+    record = records.ordered(case if case.get("reviewed") else case | {"reviewed": today})
+    check_whole(record)
+    return record

@@ -1,0 +1,104 @@
+"""A set's folder: where each file lives, the lock on it, and set.json."""
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from workbench.errors import WorkbenchError
+from workbench.store import disk
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_GITIGNORE = b"""\
+# Everything else is rebuilt from these files, or is local history.
+/*
+!/.gitignore
+!/.gitattributes
+!/cases.jsonl
+!/set.json
+!/marks.jsonl
+!/pinned/
+.*.tmp
+"""
+_GITATTRIBUTES = b"""\
+# Two branches that both add lines keep both.
+*.jsonl merge=union
+"""
+_LOCK_SECONDS = 120
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        if path.exists() and not path.is_dir():
+            raise WorkbenchError(
+                f"{path} is a file, and a set is a folder. To import it: EvalSet('golden/my-set').extend({path.name!r})"
+            )
+        self.path = path
+        self.cases_jsonl = path / "cases.jsonl"
+        self.cases_parquet = path / "cases.parquet"
+        self.set_json = path / "set.json"
+        self.marks = path / "marks.jsonl"
+        self.versions = path / "versions"
+        self.runs = path / "runs"
+        self.pinned = path / "pinned"
+        self.local = path / ".local"
+        self.journal = self.local / "journal.jsonl"
+        self.checkpoint = self.local / "checkpoint.jsonl"
+        self.threads = threading.RLock()
+
+    def holds_a_set(self) -> bool:
+        return any(file.exists() for file in (self.cases_jsonl, self.journal, self.set_json, self.cases_parquet))
+
+    @cached_property
+    def _processes(self) -> "BaseFileLock":
+        from filelock import FileLock
+
+        return FileLock(self.local / "lock", timeout=_LOCK_SECONDS, thread_local=False)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the set against other threads and processes, creating the folder if need be."""
+        with self.threads:
+            with disk.writing(self.path):
+                new = not self.local.exists()
+                if new:
+                    self.local.mkdir(parents=True, exist_ok=True)
+                try:
+                    self._processes.acquire(poll_interval=0.005)
+                except TimeoutError:
+                    raise WorkbenchError(
+                        f"Another process has been writing to {self.path} for {_LOCK_SECONDS} s. Wait for it or stop it."
+                    ) from None
+            try:
+                if new:
+                    self._furnish()
+                yield
+            finally:
+                self._processes.release()
+
+    def _furnish(self) -> None:
+        for name, content in ((".gitignore", _GITIGNORE), (".gitattributes", _GITATTRIBUTES)):
+            if not (self.path / name).exists():
+                disk.replace(self.path / name, content)
+        if not self.set_json.exists():
+            self.update_settings()
+
+    def settings(self) -> dict[str, Any]:
+        if not self.set_json.exists():
+            return {"format": disk.FORMAT}
+        try:
+            settings = {"format": disk.FORMAT, **json.loads(self.set_json.read_bytes())}
+        except (ValueError, TypeError) as error:
+            raise WorkbenchError(f"{self.set_json} is not a JSON object ({error}). Correct it in an editor.") from None
+        disk.check_format(settings["format"], self.set_json)
+        return settings
+
+    def update_settings(self, **changes: Any) -> None:
+        with self.locked():
+            text = json.dumps(self.settings() | changes, indent=2, ensure_ascii=False)
+            disk.replace(self.set_json, text.encode(), b"\n")

@@ -1,0 +1,1 @@
+"""Charts, static HTML and Markdown."""

@@ -1,0 +1,42 @@
+"""How numbers and values are written for people, the same everywhere."""
+
+import sys
+
+
+def count(n: int, noun: str, plural: str | None = None) -> str:
+    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def percent(rate: float) -> str:
+    """One decimal at most, and never a rounded 0% or 100%."""
+    shown = min(max(rate * 100, 0.1), 99.9) if 1e-9 < rate < 1 - 1e-9 else rate * 100
+    return f"{shown:.1f}".removesuffix(".0") + "%"
+
+
+def points(difference: float) -> str:
+    return f"{difference * 100:+.1f}".removesuffix(".0")
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or amount == 0 else f"${amount:.4f}" if amount >= 0.0001 else "<$0.0001"
+
+
+def seconds(duration: float) -> str:
+    return f"{duration:.1f} s" if duration >= 1 else f"{duration * 1000:.0f} ms" if duration >= 0.001 else "<1 ms"
+
+
+def clip(text: str, length: int = 80) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def quote(value: object, length: int = 80) -> str:
+    return repr(clip(value, length)) if isinstance(value, str) else clip(repr(value), length)
+
+
+def tell(notice: str) -> None:
+    """Print a notice: as plain output in a notebook, and clear of piped output in a terminal."""
+    print(notice, file=sys.stdout if in_notebook() else sys.stderr)
+
+
+def in_notebook() -> bool:
+    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
