@@ -1,0 +1,79 @@
+"""A small application to evaluate: it sends a support ticket to the queue that is nearest in meaning.
+
+`v1` knows only the queues' names. `v2` also has a description and some examples of each, none taken from the eval set.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+import workbench as wb
+
+# Each queue's description, then its examples.
+QUEUES = {
+    "billing": [
+        "Charges, invoices, payment methods, taxes, discount codes and subscription fees.",
+        "There is a payment on my statement that I don't recognise.",
+        "Please email me a receipt.",
+        "How do I switch to paying by PayPal?",
+        "I want to stop paying for my plan.",
+    ],
+    "shipping": [
+        "Orders on their way: tracking, delays, lost parcels, couriers and delivery addresses.",
+        "When will my order get here?",
+        "The driver left my box at the wrong house.",
+        "Can I pick a delivery day?",
+        "My order has not been dispatched yet.",
+    ],
+    "returns": [
+        "Sending an item back for a refund, an exchange or a warranty replacement, including damaged and wrong items.",
+        "I changed my mind and would like to return this.",
+        "The item was broken when I unpacked it.",
+        "You sent the wrong model, please replace it.",
+        "Has my return reached your warehouse?",
+    ],
+    "account": [
+        "Signing in, passwords, profile details, account security and personal data.",
+        "I am locked out of my account.",
+        "How do I update the name on my profile?",
+        "I think my login has been stolen.",
+        "Send me a copy of the data you hold on me.",
+    ],
+    "technical": [
+        "Setting up or troubleshooting a device or the app: connections, errors, crashes and updates.",
+        "My device will not pair with my phone.",
+        "The app shows an error and freezes.",
+        "How do I do a factory reset?",
+        "The sensor has stopped responding.",
+    ],
+    "sales": [
+        "Questions before buying: features, compatibility, stock, prices and bulk orders.",
+        "Which model would you recommend for a small flat?",
+        "Do you sell a version with a battery?",
+        "How much is the starter kit?",
+        "I would like a quote for my business.",
+    ],
+    "other": [
+        "Anything that is not a customer's request about our products: spam, jobs, small talk, empty messages.",
+        "I would like to apply for an internship.",
+        "Congratulations, you have won a prize!",
+        "Tell me a joke.",
+        "Hi there.",
+    ],
+}
+
+
+def router(queues: Mapping[str, Sequence[str]]) -> Callable[[str], str]:
+    """A function from a ticket to the queue whose texts are, on average, nearest to it."""
+    names = list(queues)
+    centres = np.array([wb.embed(texts).mean(axis=0) for texts in queues.values()])
+    centres /= np.linalg.norm(centres, axis=1, keepdims=True)
+
+    def route(ticket: str) -> str:
+        return names[np.argmax(centres @ wb.embed(ticket)[0])]
+
+    return route
+
+
+v1 = router({name: [name] for name in QUEUES})
+v2 = router({name: [name, *texts] for name, texts in QUEUES.items()})
