@@ -1,0 +1,36 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import workbench as wb
+from tests.standin import StandIn
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=50, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test can spend a real key or write to the checkout."""
+    for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:0")  # Nothing can listen on port 0.
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def api(isolated, monkeypatch):
+    """A running stand-in for the Messages API, which the SDK finds through the environment."""
+    with StandIn() as server:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", server.key)
+        yield server
+
+
+@pytest.fixture
+def cases(tmp_path):
+    """An empty set."""
+    return wb.EvalSet(tmp_path / "cases")

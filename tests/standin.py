@@ -1,0 +1,169 @@
+"""A local server that answers as the Messages API is documented to, for testing with the real SDK.
+
+api.reply = lambda body: "billing"                                      # text
+api.reply = lambda body: {"text": "bil", "stop_reason": "max_tokens"}   # any fields of the message
+api.reply = lambda body: {"thinking": "Hmm.", "text": "billing"}        # a thinking block first
+api.reply = lambda body: Status(429, retry_after=0.1)                   # an error
+"""
+
+import asyncio
+import json
+import threading
+from dataclasses import dataclass
+from typing import get_args
+from uuid import uuid4
+
+from aiohttp import web
+
+KEY = "sk-ant-api03-stand-in-0123456789abcdefghijklmnop"
+ERROR_TYPES = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    402: "billing_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    500: "api_error",
+    504: "timeout_error",
+    529: "overloaded_error",
+}
+
+
+@dataclass(frozen=True)
+class Status:
+    """An error reply."""
+
+    code: int
+    message: str = "The request failed."
+    retry_after: float | None = None
+
+
+def text_of(content):
+    """The text of a turn or a system prompt, which may be a string or blocks."""
+    return content if isinstance(content, str) else "".join(block.get("text", "") for block in content)
+
+
+def last_text(body):
+    return text_of(body["messages"][-1]["content"])
+
+
+class StandIn:
+    """`reply` scripts the answers (an echo by default), after `delay` seconds.
+
+    `requests` holds every body received, refused ones too, and `peak` the most that were open at once.
+    """
+
+    def __init__(self):
+        from anthropic.types import Model
+
+        self.key = KEY
+        self.models = set(get_args(get_args(Model)[0]))
+        self.reply = last_text
+        self.delay = 0.0
+        self.requests = []
+        self.peak = 0
+        self._open = 0
+
+    def __enter__(self):
+        self._loop = asyncio.new_event_loop()
+        app = web.Application(client_max_size=32 * 2**20)
+        app.router.add_post("/v1/messages", self._messages)
+        self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
+        self._loop.run_until_complete(self._runner.setup())
+        self._loop.run_until_complete(web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start())
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _messages(self, request):
+        body = await request.json()
+        self.requests.append(body)
+        self._open += 1
+        self.peak = max(self.peak, self._open)
+        try:
+            if refusal := self._refusal(request.headers, body):
+                return _response(refusal, body)
+            await asyncio.sleep(self.delay)
+            return _response(self.reply(body), body)
+        finally:
+            self._open -= 1
+
+    def _refusal(self, headers, body):
+        if headers.get("x-api-key") != self.key and headers.get("authorization") != f"Bearer {self.key}":
+            return Status(401, "invalid x-api-key")
+        if "anthropic-version" not in headers:
+            return Status(400, "anthropic-version: header is required")
+        if problem := next(_problems(body), None):
+            return Status(400, problem)
+        if body["model"] not in self.models:
+            return Status(404, f"model: {body['model']}")
+        return None
+
+
+def _problems(body):
+    for name in ("model", "max_tokens", "messages"):
+        if not body.get(name):
+            yield f"{name}: Field required"
+    for name in ("temperature", "top_p", "top_k"):
+        if name in body:
+            yield f"{name}: Extra inputs are not permitted"
+    if not isinstance(body.get("system", ""), str | list):
+        yield "system: Input should be a valid list"
+    for index, turn in enumerate(body["messages"]):
+        content = turn.get("content")
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        if turn.get("role") not in ("user", "assistant"):
+            yield f"messages.{index}.role: Input should be 'user' or 'assistant'"
+        if not blocks or any(block["type"] == "text" and not block["text"].strip() for block in blocks):
+            yield f"messages.{index}: text content blocks must contain non-whitespace text"
+    if body["messages"][-1]["role"] == "assistant":
+        yield "This model does not support assistant message prefill. The conversation must end with a user message."
+
+
+def _response(reply, body):
+    headers = {"request-id": f"req_{uuid4().hex[:24]}"}
+    if not isinstance(reply, Status):
+        return web.json_response(_message(reply, body), headers=headers)
+    if reply.retry_after is not None:
+        headers["retry-after"] = str(reply.retry_after)
+    error = {"type": ERROR_TYPES.get(reply.code, "api_error"), "message": reply.message}
+    return web.json_response(
+        {"type": "error", "error": error, "request_id": headers["request-id"]}, status=reply.code, headers=headers
+    )
+
+
+def _message(reply, body):
+    fields = {"text": reply} if isinstance(reply, str) else dict(reply)
+    thinking, text = fields.pop("thinking", ""), fields.pop("text", "")
+    content = [{"type": "thinking", "thinking": thinking, "signature": "stand-in"}] if thinking else []
+    content += [{"type": "text", "text": text}] if text else []
+    usage = {
+        "input_tokens": _tokens(json.dumps([body.get("system"), body["messages"]])),
+        "output_tokens": _tokens(thinking + text),
+        "cache_creation_input_tokens": 0,
+        "cache_read_input_tokens": 0,
+        "service_tier": "standard",
+    }
+    return {
+        "id": f"msg_{uuid4().hex[:24]}",
+        "type": "message",
+        "role": "assistant",
+        "model": body["model"],
+        "content": content,
+        "stop_reason": "end_turn",
+        "stop_sequence": None,
+        **fields,
+        "usage": usage | fields.get("usage", {}),
+    }
+
+
+def _tokens(text):
+    return len(text) // 4 + 1
