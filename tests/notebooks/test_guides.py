@@ -1,0 +1,62 @@
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+import workbench as wb
+from workbench.cli.guides import FIRST_GUIDE, lay_out
+
+CHECKOUT = Path(__file__).parents[2]
+GUIDES = sorted(f"notebooks/{path.name}" for path in CHECKOUT.glob("notebooks/*.ipynb"))
+every_guide = pytest.mark.parametrize("guide", GUIDES)
+
+
+@pytest.fixture(autouse=True)
+def working_folder(tmp_path):
+    lay_out(tmp_path)
+
+
+def follow(guide):
+    """Run every cell in a new kernel, and return what was printed. An error in a cell fails the test."""
+    notebook = nbformat.read(guide, 4)
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": "notebooks"}}).execute()
+    return "".join(output.get("text", "") for cell in notebook.cells for output in cell.get("outputs", ()))
+
+
+@every_guide
+def test_a_guide_stores_no_outputs(guide):
+    assert not any(cell.get("outputs") for cell in nbformat.read(guide, 4).cells)
+
+
+@every_guide
+def test_a_guide_runs_without_a_key_and_again_without_changing_its_sets(guide):
+    def sets():
+        return {path: path.read_bytes() for path in Path("golden").glob("*/cases.jsonl")}
+
+    printed = follow(guide)
+    after_once = sets()
+    follow(guide)
+    assert sets() == after_once
+    if guide == FIRST_GUIDE:
+        assert "Running the local router" in printed
+        tickets = wb.EvalSet("golden/tickets")
+        for name in ("v1", "v2", "v3"):
+            assert len(tickets.runs[name].results) == len(tickets)
+            assert set(tickets.runs[name].results["status"]) <= {"pass", "fail"}
+
+
+@every_guide
+def test_a_guide_runs_with_a_key(guide, api):
+    api.reply = lambda body: "billing"
+    printed = follow(guide)
+    if guide == FIRST_GUIDE:
+        assert "Running two prompts on Claude" in printed
+        tickets = wb.EvalSet("golden/tickets")
+        assert len(api.requests) == 2 * len(tickets)
+        assert tickets.runs["v2"].pass_rate == pytest.approx((tickets.cases["expected"] == "billing").mean())
+
+
+def test_the_router_has_seen_no_ticket_of_the_set():
+    source = Path("notebooks/router.py").read_text().casefold()
+    assert not [text for text in wb.EvalSet("golden/tickets").cases["input"] if text and text.casefold() in source]
