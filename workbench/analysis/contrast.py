@@ -1,0 +1,194 @@
+"""The last of some runs against the first: the verdict, and the cases behind it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from workbench.analysis import groups, pairing, rates, statistics
+from workbench.analysis.groups import Ints
+from workbench.analysis.outcome import ROW_SHAPES, Outcome
+from workbench.analysis.pairing import SCALES, Side
+from workbench.analysis.rates import Rate
+from workbench.analysis.statistics import ALPHA, Floats
+from workbench.cases import columns
+from workbench.errors import WorkbenchError
+from workbench.wording import quote
+
+Change = Literal["fixed", "broken", "excluded"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`fragile` means that the test found a difference, which the results lost to errors could overturn."""
+
+    verdict: Literal["better", "worse", "cannot tell"]
+    delta: float | None
+    interval: tuple[float, float]
+    p_value: float
+    fragile: bool = False
+    cases_needed: int | None = None
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A case that was fixed, broken or excluded, with the row of each run that shows it best."""
+
+    id: str
+    before: int | None
+    after: int | None
+    value_before: float | None
+    value_after: float | None
+    reason: str | None
+
+
+class Contrast:
+    def __init__(self, outcomes: Sequence[Outcome], on: str = "pass") -> None:
+        if on not in tuple(SCALES):
+            raise WorkbenchError(f"Runs cannot be compared on={quote(on)}. Use 'pass' or 'score'.")
+        self.outcomes, self.on = outcomes, on
+        self.names = _distinct([outcome.info.name for outcome in outcomes])
+        if on == "score" and not self.has_scores:
+            raise WorkbenchError(
+                f"on='score' needs a judge's scores, and neither {self.names[0]!r} nor {self.names[-1]!r} has any. "
+                "Leave it out to compare pass rates."
+            )
+        self.before, self.after = (Side(outcomes[end], self.names[end], on) for end in (0, -1))
+        self.pairs = pairing.pair(self.before, self.after, on)
+        self.scoring_changes = pairing.scoring_changes(self.before, self.after)
+        self.old, self.new = self.pairs.before[self.pairs.measured], self.pairs.after[self.pairs.measured]
+        self.differences = _minus(self.after.mean[self.new], self.before.mean[self.old])
+
+    @property
+    def has_scores(self) -> bool:
+        return any(self.outcomes[end].mean_score is not None for end in (0, -1))
+
+    @cached_property
+    def finding(self) -> Finding:
+        worst, best = SCALES[self.on]
+        span = best - worst
+        if not len(self.differences):
+            return Finding("cannot tell", None, (-span, span), 1.0)
+        delta, p_value = round(float(self.differences.mean()), 12) + 0.0, statistics.sign_flip(self.differences)
+        if self.scoring_changes:
+            return Finding("cannot tell", delta, (-span, span), p_value)
+        low, high = statistics.difference_interval(self.differences, span, p_value)
+        if p_value >= ALPHA:
+            needed = statistics.cases_needed(self.differences)
+            return Finding("cannot tell", delta, (low, high), p_value, cases_needed=needed)
+        adverse = self._differences_if(best, worst) if delta > 0 else self._differences_if(worst, best)
+        adverse_p = statistics.sign_flip(adverse)
+        if adverse_p < ALPHA and adverse.mean() * delta > 0:
+            return Finding("better" if delta > 0 else "worse", delta, (low, high), p_value)
+        adverse_low, adverse_high = statistics.difference_interval(adverse, span, adverse_p)
+        return Finding("cannot tell", delta, (min(low, adverse_low), max(high, adverse_high)), p_value, fragile=True)
+
+    def _differences_if(self, before: float, after: float) -> Floats:
+        """The differences if the results that each run lost to errors had these values."""
+        filled = _minus(self.after.mean_if(after)[self.pairs.after], self.before.mean_if(before)[self.pairs.before])
+        return filled[~np.isnan(filled)]
+
+    @property
+    def means(self) -> tuple[float, float]:
+        return float(self.before.mean[self.old].mean()), float(self.after.mean[self.new].mean())
+
+    @property
+    def lost(self) -> int:
+        """How many results of unchanged cases were left out for an error that was not the target's."""
+        sides = ((self.before, self.pairs.before), (self.after, self.pairs.after))
+        return sum(int(np.isin(side.case[side.lost], cases).sum()) for side, cases in sides)
+
+    def listed(self, change: Change) -> list[Listed]:
+        if change == "excluded":
+            reasons = self.pairs.excluded
+        else:
+            moved = self.new[self.differences > 0 if change == "fixed" else self.differences < 0]
+            reasons = dict.fromkeys((self.after.ids[case] for case in moved), "")
+        before = _shown(self.before, self.before.best if change == "broken" else self.before.worst)
+        after = _shown(self.after, self.after.best if change == "fixed" else self.after.worst)
+        found = ((id, *before.get(id, (None, None)), *after.get(id, (None, None))) for id in reasons)
+        return [Listed(id, old, new, was, now, reasons[id] or None) for id, old, was, new, now in found]
+
+    def cases(self, listed: Sequence[Listed]) -> pa.Table:
+        """The listed cases as the later run knew them, with what each run made of them."""
+        old, new = (
+            self.before.table.take(pa.array([case.before for case in listed], pa.int64())),
+            self.after.table.take(pa.array([case.after for case in listed], pa.int64())),
+        )
+        in_later = new["id"].is_valid()
+        table = {
+            name: pa.compute.if_else(in_later, new[name], old[name])
+            for name in ("id", "input", "expected", "label", "category")
+        }
+        table["reason"] = pa.array([case.reason for case in listed], pa.large_string())
+        for name in ("output", "status", "reason"):
+            table |= {f"{name}_before": old[name], f"{name}_after": new[name]}
+        table["before"] = pa.array([case.value_before for case in listed], pa.float64())
+        table["after"] = pa.array([case.value_after for case in listed], pa.float64())
+        return pa.table(table)
+
+    def frame(self, change: Change) -> pd.DataFrame:
+        frame = columns.to_frame(self.cases(self.listed(change)), ROW_SHAPES)
+        return frame if change == "excluded" else frame.drop(columns="reason")
+
+    @cached_property
+    def shared(self) -> list[tuple[Side, Ints, Ints]]:
+        """Each run's rows for the cases that all the runs can be compared on, and those cases' rows in the last."""
+        between = zip(self.outcomes[1:-1], self.names[1:-1], strict=True)
+        middle = [Side(outcome, name, self.on) for outcome, name in between]
+        paired = [(self.before, self.pairs), *((side, pairing.pair(side, self.after, self.on)) for side in middle)]
+        common = self.new
+        for _, pairs in paired:
+            common = np.intersect1d(common, pairs.after[pairs.measured])
+        shared = []
+        for side, own, last in (*((s, p.before, p.after) for s, p in paired), (self.after, common, common)):
+            partner = np.full(len(side.ids), -1)
+            partner[own] = last
+            rows = np.flatnonzero(np.isin(partner[side.case], common) & ~side.lost)
+            shared.append((side, rows, self.after.first[partner[side.case[rows]]]))
+        return shared
+
+    def grouped(self, by: str, depth: int | None = None) -> dict[str, dict[str, Rate]]:
+        """From group to run to pass rate, greatest fall first. A relabelled case goes by its label in the last run."""
+        column = groups.column_for(by, depth)
+        found = {}
+        for side, rows, latest in self.shared:
+            cells = side.table[column].take(rows) if by == "criterion" else self.after.table[column].take(latest)
+            table = side.table.select(["id", "status"]).take(rows).append_column(column, cells)
+            found[side.name] = rates.grouped(table, by, depth)
+        every = dict.fromkeys(group for run in reversed(found.values()) for group in run)
+        table = {group: {name: run.get(group, Rate()) for name, run in found.items()} for group in every}
+        return dict(sorted(table.items(), key=lambda item: self._gain(item[1]) or 0))
+
+    def rates(self, by: str, depth: int | None = None) -> pd.DataFrame:
+        found = self.grouped(by, depth)
+        rows = [
+            (*(rate.rate for rate in runs.values()), self._gain(runs), max(rate.cases for rate in runs.values()))
+            for runs in found.values()
+        ]
+        frame = pd.DataFrame(rows, pd.Index(list(found), name=by), [*self.names, "delta", "cases"], float)
+        return frame.astype({"cases": int})
+
+    def _gain(self, runs: dict[str, Rate]) -> float | None:
+        before, after = runs[self.before.name].rate, runs[self.after.name].rate
+        return None if before is None or after is None else round(after - before, 12)
+
+
+def _minus(after: Floats, before: Floats) -> Floats:
+    """Means of the same grades in another order can differ in the last bit, which is no difference."""
+    return np.where(np.abs(after - before) < 1e-9, 0.0, after - before)
+
+
+def _shown(side: Side, rows: Ints) -> dict[str, tuple[int, float | None]]:
+    means = np.where(np.isnan(side.mean), None, side.mean)  # type: ignore[call-overload]
+    return dict(zip(side.ids, zip(rows.tolist(), means.tolist(), strict=True), strict=True))
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Run names that can stand as column names: numbered by position if any is taken twice."""
+    taken = [*names, "delta", "cases"]
+    return names if len(set(taken)) == len(taken) else [f"{name} #{place}" for place, name in enumerate(names, 1)]

@@ -1,0 +1,78 @@
+"""Which results belong to which label, category, tag or criterion."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from workbench.cases.results import STATUSES
+from workbench.cases.values import decode
+from workbench.errors import WorkbenchError, nearest
+from workbench.wording import quote
+
+Ints = NDArray[np.int64]
+
+GROUPINGS = ("label", "category", "kind", "difficulty", "source", "tags", "criterion")
+NONE = "(none)"
+PASS, FAIL, ERROR, UNSCORED = range(len(STATUSES))
+_OWN_STATUS = -1
+
+
+@dataclass(frozen=True)
+class Members:
+    """An entry for each result in each of its groups: its row, its group's place in `names`, and how it counts."""
+
+    names: list[str]
+    row: Ints
+    group: Ints
+    status: Ints
+
+    def rows_in(self, name: str) -> Ints:
+        return self.row[self.group == self.names.index(name)]
+
+
+def coded(column: pa.ChunkedArray) -> tuple[Ints, list[Any]]:
+    """A column's distinct values in order of appearance, and each row's place among them."""
+    encoded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+    return np.from_dlpack(encoded.indices).astype(np.int64), encoded.dictionary.to_pylist()
+
+
+def statuses(table: pa.Table) -> Ints:
+    codes, names = coded(table["status"])
+    return np.array([STATUSES.index(name) for name in names], np.int64)[codes]
+
+
+def column_for(by: str, depth: int | None = None) -> str:
+    """The column that a grouping reads."""
+    if by not in GROUPINGS:
+        raise WorkbenchError(f"Results cannot be grouped by={quote(by)}. {nearest(by, GROUPINGS)}")
+    if depth is not None and by != "category":
+        raise WorkbenchError(f"depth= shortens a category's path, and by={by!r} has none. Leave it out.")
+    if depth is not None and (not isinstance(depth, int | np.integer) or depth < 1):
+        raise WorkbenchError(f"depth={quote(depth)} is not a number of path parts. Use 1 or more.")
+    return "criteria" if by == "criterion" else by
+
+
+def members(table: pa.Table, by: str, depth: int | None = None) -> Members:
+    codes, cells = coded(table[column_for(by, depth)])
+    entries = [_entries(cell, by, depth) or [(NONE, _OWN_STATUS)] for cell in cells]
+    names: dict[str, int] = {}
+    flat = [(names.setdefault(name, len(names)), status) for entry in entries for name, status in entry]
+    group, status = np.array(flat, np.int64).reshape(-1, 2).T
+    sizes = np.array([len(entry) for entry in entries], np.int64)
+    row = np.repeat(np.arange(len(codes)), sizes[codes])
+    # Each distinct cell was read once. A row's entries are the run of `flat` that ends where its cell's does.
+    place = np.arange(len(row)) + (sizes.cumsum()[codes] - sizes[codes].cumsum())[row]
+    counted = np.where(status[place] == _OWN_STATUS, statuses(table)[row], status[place])
+    return Members(list(names), row, group[place], counted)
+
+
+def _entries(cell: str | None, by: str, depth: int | None) -> list[tuple[str, int]]:
+    if cell is None:
+        return []
+    if by == "criterion":
+        return [(verdict["name"], {True: PASS, False: FAIL, None: ERROR}[verdict["passed"]]) for verdict in decode(cell)]
+    names = dict.fromkeys(decode(cell)) if by == "tags" else ["/".join(cell.split("/")[:depth])]
+    return [(name, _OWN_STATUS) for name in names]

@@ -1,0 +1,130 @@
+"""Two runs case by case: what each case is worth in each, and why some cannot be compared."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from workbench.analysis import groups
+from workbench.analysis.groups import ERROR, PASS, UNSCORED, Ints
+from workbench.analysis.outcome import Outcome
+from workbench.analysis.statistics import Floats
+from workbench.cases import columns
+from workbench.cases.schema import CRITERIA, JUDGED, SENT, SHAPES
+
+
+Mask = NDArray[np.bool_]
+_canonical = msgspec.json.Encoder(order="sorted").encode
+
+SCALES = {"pass": (0.0, 1.0), "score": (1.0, 10.0)}
+"""The worst and the best value of a result, for each thing that runs can be compared on."""
+
+
+class Side:
+    """One run's values. `value` and `lost` have an entry for each result, `ids` and `mean` for each case."""
+
+    def __init__(self, outcome: Outcome, name: str, on: str) -> None:
+        self.name, self.info, self.table = name, outcome.info, outcome.table
+        self.case, self.ids = groups.coded(self.table["id"])
+        self.first = np.unique(self.case, return_index=True)[1]
+        status = groups.statuses(self.table)
+        crashed = (status == ERROR) & _holds(pc.equal(self.table["error_in"], "target"))
+        # An error of the provider, a check or the judge says nothing about the target.
+        self.lost = (status == ERROR) & ~crashed
+        value = np.where(status == UNSCORED, np.nan, status == PASS)
+        if on == "score":
+            value, judged = self.table["score"].to_numpy(), self._judged()
+            silent = crashed | _holds(pc.equal(pc.utf8_trim_whitespace(self.table["output"]), ""))
+            value = np.where(judged & silent & np.isnan(value), SCALES[on][0], value)
+            self.lost &= judged
+        self.value = np.where(self.lost, np.nan, value)
+        self.mean = self.mean_if(np.nan)
+
+    def mean_if(self, assumed: float) -> Floats:
+        """Each case's mean over its repeats, if those lost to errors had this value. NaN where there is none."""
+        value = np.where(self.lost, assumed, self.value)
+        known = ~np.isnan(value)
+        totals, counts = np.bincount(self.case, np.where(known, value, 0)), np.bincount(self.case, known)
+        return np.divide(totals, counts, out=np.full(len(counts), np.nan), where=counts > 0)
+
+    @cached_property
+    def worst(self) -> Ints:
+        """The row of each case's worst repeat, or of one that was lost if all were."""
+        return self._leading(self.value)
+
+    @cached_property
+    def best(self) -> Ints:
+        return self._leading(-self.value)
+
+    def _leading(self, key: Floats) -> Ints:
+        order = np.lexsort((key, self.case))
+        return order[np.unique(self.case[order], return_index=True)[1]]
+
+    def _judged(self) -> Mask:
+        own = np.any([_holds(self.table[name].is_valid()) for name in (*JUDGED, "score")], axis=0)
+        return np.asarray(own | bool((self.info.judge or {}).get("rubric")))
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Cases that are the same in both runs, by their place in each, and the reason for each id left out."""
+
+    before: Ints
+    after: Ints
+    measured: Mask
+    excluded: dict[str, str]
+
+
+def pair(before: Side, after: Side, on: str) -> Pairs:
+    places = {id: place for place, id in enumerate(before.ids)}
+    partner = np.array([places.get(id, -1) for id in after.ids], np.int64)
+    new = np.flatnonzero(partner >= 0)
+    old = partner[new]
+    edits = _edits(before.table, before.first[old], after.table, after.first[new])
+    excluded = {after.ids[new[at]]: f"{', '.join(fields)} changed between the runs" for at, fields in edits.items()}
+    old, new = np.delete(old, list(edits)), np.delete(new, list(edits))
+    measured = ~np.isnan(before.mean[old] - after.mean[new])
+    for a, b in zip(old[~measured], new[~measured], strict=True):
+        gaps = [_gap(side, case, on) for side, case in ((before, a), (after, b)) if np.isnan(side.mean[case])]
+        excluded[after.ids[b]] = "; ".join(dict.fromkeys(gaps))
+    for side, other in ((before, set(after.ids)), (after, set(before.ids))):
+        excluded |= {id: f"only in {side.name}" for id in side.ids if id not in other}
+    return Pairs(old, new, measured, excluded)
+
+
+def scoring_changes(before: Side, after: Side) -> list[str]:
+    """What makes the two runs' verdicts mean different things: "checks", "judges", both or neither."""
+    a, b = before.info, after.info
+    checks = sorted(map(_canonical, a.checks)) != sorted(map(_canonical, b.checks))
+    rubrics = (a.judge or {}).get("rubric") != (b.judge or {}).get("rubric")
+    judges = rubrics or bool(a.judge and b.judge and a.judge != b.judge)
+    return [name for name, changed in (("checks", checks), ("judges", judges)) if changed]
+
+
+def _edits(before: pa.Table, old: Ints, after: pa.Table, new: Ints) -> dict[int, list[str]]:
+    edits: dict[int, list[str]] = {}
+    for name in (*SENT, *CRITERIA):
+        a, b = before.select([name]).take(old), after.select([name]).take(new)
+        same = _holds(pc.equal(a[name], b[name])) | _holds(pc.and_(a[name].is_null(), b[name].is_null()))
+        unlike = np.flatnonzero(~same)
+        # Unlike text may still be the same JSON, with its keys in another order.
+        cells = (columns.to_rows(table.take(unlike), {name: SHAPES[name]}) for table in (a, b))
+        for at, was, now in zip(unlike.tolist(), *cells, strict=True):
+            if _canonical(was) != _canonical(now):
+                edits.setdefault(at, []).append(name)
+    return edits
+
+
+def _gap(side: Side, case: int, on: str) -> str:
+    row = side.worst[case]
+    if side.lost[row]:
+        return f"{side.table['error_in'][row].as_py()} error in {side.name}"
+    return "no criteria" if on == "pass" else "no score from a judge"
+
+
+def _holds(condition: pa.ChunkedArray) -> Mask:
+    return np.asarray(condition.fill_null(False).to_numpy(), bool)

@@ -1,0 +1,59 @@
+"""Pass rates with their intervals. Counts are of results; a rate and its interval are of cases."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.analysis import groups
+from workbench.analysis.groups import PASS, UNSCORED, Members
+from workbench.analysis.statistics import wilson
+from workbench.cases.results import STATUSES
+
+
+@dataclass(frozen=True)
+class Rate:
+    """`cases` is how many were scored. With none, there is no rate, and the interval is all of 0 to 1."""
+
+    passed: int = 0
+    failed: int = 0
+    errors: int = 0
+    unscored: int = 0
+    cases: int = 0
+    rate: float | None = None
+    low: float = 0.0
+    high: float = 1.0
+
+    @property
+    def scored(self) -> int:
+        return self.passed + self.failed + self.errors
+
+
+def overall(table: pa.Table) -> Rate:
+    rows = np.arange(table.num_rows)
+    return _tally(table, Members([""], rows, np.zeros_like(rows), groups.statuses(table)))[""]
+
+
+def grouped(table: pa.Table, by: str, depth: int | None = None) -> dict[str, Rate]:
+    """Each group's rate, worst first. Of equal rates, the one with more misses behind it is the worse."""
+    rates = _tally(table, groups.members(table, by, depth))
+
+    def standing(name: str) -> tuple[bool, float, int, str]:
+        rate = rates[name]
+        return rate.rate is None, round(rate.rate or 0, 12), rate.passed - rate.scored, name
+
+    return {name: rates[name] for name in sorted(rates, key=standing)}
+
+
+def _tally(table: pa.Table, members: Members) -> dict[str, Rate]:
+    size, kinds = len(members.names), len(STATUSES)
+    counts = np.bincount(members.group * kinds + members.status, minlength=size * kinds).reshape(size, kinds)
+    case, ids = groups.coded(table["id"])
+    scored = members.status != UNSCORED
+    pairs, pair = np.unique((members.group * len(ids) + case[members.row])[scored], return_inverse=True)
+    per_case = np.bincount(pair, members.status[scored] == PASS) / np.bincount(pair)
+    cases = np.bincount(pairs // len(ids), minlength=size)
+    rate = np.bincount(pairs // len(ids), per_case, size) / np.maximum(cases, 1)
+    columns = (*counts.T, cases, rate, *wilson(rate, cases.astype(float)))
+    rows = zip(members.names, *(column.tolist() for column in columns), strict=True)
+    return {name: Rate(*row) if any(row[:UNSCORED]) else Rate(unscored=row[UNSCORED]) for name, *row in rows}

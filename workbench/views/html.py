@@ -1,0 +1,37 @@
+"""The one template environment, which escapes every value, and the styles that all pages share."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from workbench import wording
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+COLOURS = {"pass": "#0072B2", "fail": "#D55E00", "error": "#CC79A7", "unscored": "#999999"}
+MARKS = {"pass": "✓", "fail": "✗", "error": "!", "unscored": "–"}
+
+
+def render(template: str, /, **values: Any) -> str:
+    """Fill a file of `templates/`."""
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> Environment:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    from workbench.cases.cells import to_cell
+
+    environment = Environment(
+        loader=PackageLoader("workbench.views"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(colours=COLOURS, marks=MARKS)
+    environment.filters.update(clip=wording.clip, count=wording.count, cell=lambda value, name="": to_cell(name, value))
+    return environment
