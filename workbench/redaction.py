@@ -2,6 +2,9 @@
 
 import os
 import re
+import traceback
+from collections.abc import Callable
+from typing import Any
 
 MASK = "[redacted]"
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
@@ -33,8 +36,29 @@ def known_secrets() -> list[str]:
     return sorted(found | _declared, key=len, reverse=True)
 
 
+def mask(secrets: list[str], text: str) -> str:
+    for secret in secrets:
+        text = text.replace(secret, MASK)
+    return text
+
+
 def redact(text: str) -> str:
     """Mask known credentials and whatever is shaped like one. For errors and settings."""
-    for secret in known_secrets():
-        text = text.replace(secret, MASK)
-    return _SECRET_SHAPE.sub(lambda found: (found["lead"] or "") + MASK, text)
+    return _SECRET_SHAPE.sub(lambda found: (found["lead"] or "") + MASK, mask(known_secrets(), text))
+
+
+def redact_within(data: Any, hide: Callable[[str], str] = redact) -> Any:
+    """JSON data with every text in it masked."""
+    if isinstance(data, dict):
+        return {key: redact_within(item, hide) for key, item in data.items()}
+    if isinstance(data, list):
+        return [redact_within(item, hide) for item in data]
+    return hide(data) if isinstance(data, str) else data
+
+
+def traceback_of(error: BaseException) -> str:
+    """The traceback from the user's own code down, with credentials masked."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("workbench."):
+        frames = frames.tb_next
+    return redact("".join(traceback.format_exception(type(error), error, frames)))

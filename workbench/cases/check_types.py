@@ -1,5 +1,6 @@
 """The entries that a case's `checks` list may hold. `scoring/checks.py` applies them."""
 
+import re
 from typing import Annotated, Any
 
 import msgspec
@@ -7,6 +8,16 @@ import msgspec
 from workbench.cases import values
 from workbench.errors import nearest
 from workbench.wording import quote
+
+MAX_UNROLLED = 1_000_000
+
+
+def unrolled_size(pattern: str) -> int:
+    """An upper bound on how many times the pattern's counted repeats copy any one part of it."""
+    size = longest = 1
+    for group, least in re.findall(r"(\)?)\{(\d{1,12})", pattern):
+        size, longest = (size * max(int(least), 1), longest) if group else (size, max(longest, int(least)))
+    return size * longest
 
 
 class Check(msgspec.Struct, tag_field="type", forbid_unknown_fields=True, kw_only=True, frozen=True):
@@ -20,6 +31,8 @@ class Pattern(Check, tag="pattern", frozen=True):
     def __post_init__(self) -> None:
         import regex
 
+        if unrolled_size(self.pattern) > MAX_UNROLLED:
+            raise ValueError(f"the pattern's counted repeats multiply to more than {MAX_UNROLLED:,}")
         try:
             regex.compile(self.pattern)
         except regex.error as error:

@@ -55,6 +55,7 @@ class Output(str):
     context: list[Any]
     trace: list[dict[str, Any]]
     usage: dict[str, Any]
+    retrieves: bool  # An empty context still says that the target looked for one.
     stop_reason: str | None = None
 
     def __new__(
@@ -70,6 +71,7 @@ class Output(str):
         output = super().__new__(cls, as_text(text))
         passages = [context] if isinstance(context, str | Mapping) else context
         output.context = [] if passages is None else [_storable(passage) for passage in passages]
+        output.retrieves = passages is not None
         output.trace = [] if trace is None else [_storable(call) for call in trace]
         output.usage = {} if usage is None else values.plain(usage)
         if not all(isinstance(call, dict) and "name" in call for call in output.trace):

@@ -29,7 +29,9 @@ def digest(value: Any) -> str:
 
 def is_missing(value: Any) -> bool:
     """None, or one of the ways in which NumPy and pandas say so."""
-    return value is None or type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and value != value)
+    return (
+        value is None or type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and value != value)
+    )
 
 
 def plain(value: Any, depth: int = 0) -> Any:

@@ -67,7 +67,9 @@ def edit(
             if "retired" in record:
                 raise WorkbenchError(f"Case {id!r} is retired. Bring it back with .reinstate({id!r}) first.")
             if fields.get("id", id) != id:
-                raise WorkbenchError(f"The id {id!r} cannot be changed. Add a case with the new id and retire this one.")
+                raise WorkbenchError(
+                    f"The id {id!r} cannot be changed. Add a case with the new id and retire this one."
+                )
             if revised(record, fields) is not record:
                 yield revised(record, {"reviewed": today, **fields})
         yield from added

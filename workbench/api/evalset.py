@@ -1,0 +1,208 @@
+"""An eval set: its cases, and the runs over them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from workbench.api.launch import launch, name_for
+from workbench.api.run import Run
+from workbench.api.runs import Runs
+from workbench.cases import columns as frames
+from workbench.cases.schema import clean_fields
+from workbench.cases.selection import Where, select
+from workbench.errors import WorkbenchError
+from workbench.formats import reading
+from workbench.running import jobs as job_lists
+from workbench.running.plan import TIMEOUT, Concurrency, at_least_one, make_plan
+from workbench.scoring.criteria import Checks
+from workbench.store import edits, records, versions
+from workbench.store.case_store import open_store
+from workbench.store.run_store import list_runs
+from workbench.views import changes as change_views
+from workbench.wording import count, quote, tell
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from workbench.scoring.judge import Judge
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What `extend` did."""
+
+    added: int
+    updated: int
+    unchanged: int
+
+    def __repr__(self) -> str:
+        return f"{count(self.added, 'case')} added, {self.updated:,} updated, {self.unchanged:,} already there."
+
+
+class EvalSet:
+    """A set of cases in a folder, which is created on the first write. Display it for the editable table.
+
+    >>> tickets = EvalSet("golden/tickets", task="Route a support ticket to its queue.")
+    >>> tickets.add("I was charged twice.", expected="billing", label="accuracy")
+    >>> tickets.run(my_app, name="v1")
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, task: str | None = None) -> None:
+        self._store = open_store(Path(path))
+        if task is not None and task != self.task:
+            self._store.folder.update_settings(task=task)
+
+    @property
+    def path(self) -> Path:
+        return self._store.folder.path
+
+    @property
+    def task(self) -> str | None:
+        """What the target is meant to do, in a sentence."""
+        return self._store.folder.settings().get("task")
+
+    @property
+    def cases(self) -> pd.DataFrame:
+        """The active cases, in the order added. It is a copy: change cases with `edit` or in the table."""
+        return frames.to_frame(self._store.snapshot().table)
+
+    @property
+    def version(self) -> str:
+        """A hash of the active cases' fields, whatever their order or dates."""
+        return self._store.snapshot().version
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """A row for each change, oldest first: the version it led to, the old values, and the runs that used it."""
+        self._store.current()
+        return change_views.history(self._store.folder)
+
+    @property
+    def runs(self) -> Runs:
+        """The stored runs, by name."""
+        return Runs(self._store)
+
+    def __len__(self) -> int:
+        return len(self._store.snapshot().cases)
+
+    def add(self, input: str, **fields: Any) -> str:
+        """Add a case and return its id. Running the same call again changes nothing; changed values are updated.
+
+        >>> tickets.add("Where is order 1042?", must_contain=["1042"], category="shipping", kind="happy")
+        """
+        if not isinstance(input, str | int | float):
+            raise WorkbenchError(
+                f"input={quote(input)} is not text. Use vars= for named values, history= for earlier turns, "
+                "or .extend() for many cases."
+            )
+        case = clean_fields({"input": input, **fields})
+        ids = edits.with_ids([case])
+        if notice := change_views.update_notice(edits.declare(self._store, "add", ids, [case])):
+            tell(notice)
+        return ids[0]
+
+    def extend(self, source: Any, *, columns: Mapping[str, str] | None = None) -> Imported:
+        """Add the cases of a file, a DataFrame or any iterable of dicts: all of them, or none if one is bad.
+
+        >>> tickets.extend("cases.csv", columns={"input": "Ticket text"})
+        """
+        cases = reading.read(source, columns)
+        changes = edits.declare(self._store, "extend", edits.with_ids(cases), cases)
+        if notice := change_views.update_notice(changes):
+            tell(notice)
+        added = sum(before is None for before, _ in changes)
+        updated = sum(bool(before and records.differences(before, after)) for before, after in changes)
+        return Imported(added, updated, len(cases) - added - updated)
+
+    def edit(self, id: str, **fields: Any) -> None:
+        """Change fields of a case. None clears one.
+
+        >>> tickets.edit("k3f09a61c2d7", expected="refunds", notes=None)
+        """
+        edits.edit(self._store, {id: clean_fields(fields)})
+
+    def retire(self, *ids: str) -> None:
+        """Take cases out of the set. They stay on file, and `reinstate` brings them back."""
+        edits.retire(self._store, ids)
+
+    def reinstate(self, *ids: str) -> None:
+        """Bring retired cases back."""
+        edits.retire(self._store, ids, retired=False)
+
+    def restore(self, version: str) -> None:
+        """Go back to a version in `history`. This is itself a change, so nothing is lost."""
+        edits.restore(self._store, versions.cases_of(self._store.folder, version))
+
+    def run(
+        self,
+        target: Any,
+        *,
+        name: str | None = None,
+        checks: Checks = (),
+        judge: Judge | None = None,
+        repeats: int = 1,
+        where: Where = None,
+        split: str = "dev",
+        concurrency: Concurrency = None,
+        timeout: float | None = TIMEOUT,
+        reuse: bool | None = None,
+    ) -> Run:
+        """Call a function or a Prompt for every case, score the outputs and store the run.
+
+        checks: functions (output, case) -> bool or Score, applied to every case.
+        where: field values such as {"label": "safety"}, or a function of the case.
+        concurrency: a cap, or "auto". A plain function runs one case at a time unless this is set.
+        timeout: seconds for each call, or None.
+        reuse: take unchanged outputs from earlier runs of this name. On by default for a Prompt only.
+
+        >>> tickets.run(Prompt("Name the queue: {{ input }}"), name="v1", repeats=3)
+        """
+        snapshot = self._store.snapshot()
+        cases = select(snapshot.cases, where, split)
+        if not cases:
+            cause = f"none of its cases match where={quote(where)} and split={split!r}. Loosen the filter"
+            raise WorkbenchError(
+                f"Nothing to run in {self.path}: {cause if snapshot.cases else 'it is empty. Add a case'}."
+            )
+        plan = make_plan(target, cases, checks, judge, concurrency, timeout)
+        if plan.target is None:
+            raise WorkbenchError("The target is None. Pass the function itself, without calling it, or a wb.Prompt.")
+        repeats = at_least_one("repeats", repeats)
+        jobs = job_lists.jobs_for(plan.target, cases, repeats)
+        earlier = list_runs(self._store.folder)
+        name = name_for(name, earlier)
+        namesakes = [run for run in reversed(earlier) if run.info.name == name]
+        if reuse or (reuse is None and plan.target.model is not None):
+            job_lists.reuse(jobs, namesakes)
+        elif reuse is None and namesakes and not namesakes[0].info.finished:
+            tell(f"The last run named {name!r} is unfinished. This one starts afresh; reuse=True would carry it on.")
+        filtered = len(cases) < len(select(snapshot.cases, split=split))
+        settings = {"name": name, "target": plan.target.settings, "repeats": repeats, "split": split}
+        return Run(self._store, launch(self._store, snapshot, plan, jobs, filtered=filtered, **settings))
+
+    def __repr__(self) -> str:
+        return f"EvalSet({self.path.name!r}: {count(len(self), 'case')}, version {self.version})"
+
+    def _repr_html_(self) -> str:
+        from workbench.views.cases import static_html
+
+        return static_html(self._store)
+
+    def _ipython_display_(self) -> None:
+        from workbench.widgets.case_table import show
+
+        show(self._store)
+
+
+def read_cases(path: str | os.PathLike[str], *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """A case file as a DataFrame, exactly as `EvalSet.extend` would read it. Nothing is stored.
+
+    >>> read_cases("cases.csv", columns={"input": "Ticket text"})
+    """
+    cases = reading.read(path, columns)
+    ids = edits.with_ids(cases)
+    return frames.cases_frame([records.ordered(case | {"id": id}) for id, case in zip(ids, cases, strict=True)])

@@ -1,0 +1,119 @@
+"""Claude, through the official SDK."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from typing import TYPE_CHECKING, Any
+
+from workbench import redaction
+from workbench.cases import values
+from workbench.cases.results import Output
+from workbench.errors import WorkbenchError, nearest
+from workbench.models import loop
+from workbench.models.chat import Chat, Endpoint
+from workbench.models.prices import cost_of
+
+if TYPE_CHECKING:
+    from anthropic import AsyncAnthropic
+    from anthropic.types import Message
+
+FAST_MODEL = "claude-haiku-5-5"
+JUDGE_MODEL = "claude-sonnet-5-6"
+MAX_TOKENS = 4096
+
+_CREDENTIALS = ("api_key", "auth_token", "credentials", "config", "profile")
+_CLIENT_OPTIONS = (*_CREDENTIALS, "base_url", "default_headers", "default_query", "timeout", "max_retries")
+_SAMPLING = ("temperature", "top_p", "top_k")  # The SDK has dropped these, but other servers still take them.
+_TRANSPORT = ("extra_headers", "extra_query")
+
+
+class Claude:
+    """A Claude model, or any server that speaks the Messages API.
+
+    The key comes from ANTHROPIC_API_KEY. Options go to the SDK's client (`api_key`, `base_url`) or to each request.
+
+    >>> Claude("claude-sonnet-5-6", max_tokens=500)
+    Claude('claude-sonnet-5-6')
+    """
+
+    def __init__(self, model: str = FAST_MODEL, **options: Any) -> None:
+        self.model = model
+        self._client_options = {name: options.pop(name) for name in _CLIENT_OPTIONS if name in options}
+        self._options = {"max_tokens": MAX_TOKENS, **options}
+        for name, value in (self._client_options | options).items():
+            for secret in value.values() if name.endswith(("headers", "query")) else [value] * (name in _CREDENTIALS):
+                redaction.declare(secret)
+
+    def __repr__(self) -> str:
+        return f"Claude({self.model!r})"
+
+    def describe(self) -> dict[str, Any]:
+        options = {name: value for name, value in sorted(self._options.items()) if name not in _TRANSPORT}
+        server = self._client_options.get("base_url") or os.environ.get("ANTHROPIC_BASE_URL")
+        described = {"model": self.model, "options": redaction.redact_within(values.plain(options))}
+        return described | ({"server": redaction.redact(str(server))} if server else {})
+
+    def connect(self) -> Endpoint:
+        client = self.client()
+
+        async def call(chat: Chat) -> Output:
+            return self.read(await client.messages.create(**self.request(chat)))
+
+        def close() -> None:
+            loop.start(client.close()).exception(timeout=5)
+
+        return Endpoint(call, is_async=True, close=close)
+
+    def client(self) -> AsyncAnthropic:
+        import anthropic
+
+        takes = [*inspect.signature(anthropic.resources.AsyncMessages.create).parameters, *_SAMPLING, *_CLIENT_OPTIONS]
+        takes = [name for name in takes if name not in ("self", "messages", "stream")]
+        if unknown := [name for name in self._options if name not in takes]:
+            raise WorkbenchError(f"Claude has no option {unknown[0]!r}. {nearest(unknown[0], takes)}")
+        # The scheduler does the retrying and timing out: the SDK's own would hide rate limits from it.
+        options = {"max_retries": 0, "timeout": anthropic.Timeout(3600, connect=10), **self._client_options}
+        client = anthropic.AsyncAnthropic(http_client=anthropic.DefaultAioHttpClient(), **options)
+        if not (client.api_key or client.auth_token or client.credentials):
+            raise NoKey(
+                "Claude needs a key, and ANTHROPIC_API_KEY is not set. Set it, or use another model: "
+                "a function (messages) -> str."
+            )
+        return client
+
+    def request(self, chat: Chat) -> dict[str, Any]:
+        """The arguments of `messages.create`."""
+        request = {"model": self.model, **self._options}
+        request["messages"] = [turn for turn in chat["messages"] if turn["role"] != "system"]
+        if system := [turn["content"] for turn in chat["messages"] if turn["role"] == "system"]:
+            parts = [request["system"], *system] if "system" in request else system
+            request["system"] = parts[0] if len(parts) == 1 else [block for part in parts for block in _blocks(part)]
+        if "schema" in chat:
+            structured = {"format": {"type": "json_schema", "schema": chat["schema"]}}
+            request["output_config"] = request.get("output_config", {}) | structured
+        if sampling := {name: request.pop(name) for name in _SAMPLING if name in request}:
+            request["extra_body"] = request.get("extra_body", {}) | sampling
+        return request
+
+    def read(self, message: Message) -> Output:
+        if not isinstance(getattr(message, "content", None), list):
+            raise ConnectionError(f"The server's reply is not a message: {str(message)[:200]}")
+        text = "".join(block.text for block in message.content if block.type == "text")
+        tools = [{"name": block.name, "args": block.input} for block in message.content if block.type == "tool_use"]
+        output = Output(text, trace=tools)
+        output.stop_reason = message.stop_reason
+        if used := message.usage:
+            read, written = used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0
+            tokens = {"input_tokens": used.input_tokens + read + written, "output_tokens": used.output_tokens}
+            cost = cost_of(message.model or self.model, **tokens, cache_read_tokens=read, cache_write_tokens=written)
+            output.usage = {**tokens, "cost": cost}
+        return output
+
+
+class NoKey(WorkbenchError):
+    pass
+
+
+def _blocks(content: str | list[Any]) -> list[Any]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content

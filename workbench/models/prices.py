@@ -1,0 +1,11 @@
+"""What a call cost."""
+
+
+def cost_of(model: str, **tokens: int) -> float | None:
+    """In dollars. None for a model with no known price, which is not the same as free."""
+    from genai_prices import Usage, calc_price
+
+    try:
+        return float(calc_price(Usage(**tokens), model).total_price)
+    except LookupError:
+        return None

@@ -1,0 +1,49 @@
+"""The jobs of a run: what to call, and what earlier runs have answered already."""
+
+from collections.abc import Iterable, Sequence
+
+from workbench.cases.results import ANSWER, Result
+from workbench.cases.schema import Case
+from workbench.cases.values import digest
+from workbench.errors import WorkbenchError
+from workbench.running.answers import has_answer
+from workbench.running.pipeline import Job
+from workbench.running.targets import Target
+from workbench.store.run_store import StoredRun
+from workbench.wording import tell
+
+
+def jobs_for(target: Target, cases: Sequence[Case], repeats: int = 1) -> list[Job]:
+    model = digest(target.model.describe()) if target.model else None
+    jobs = []
+    for case in cases:
+        request = target.request(case)
+        key = digest((model, request))
+        for repeat in range(repeats):
+            jobs.append(Job(case, {"id": case["id"], "repeat": repeat, "request": key}, request))
+    return jobs
+
+
+def reuse(jobs: Iterable[Job], earlier: Iterable[StoredRun]) -> None:
+    """Give each job the output that the first of these runs has for the same case, repeat and request."""
+    wanted = {_key(job.result): job for job in jobs}
+    for run in earlier:
+        if not wanted:
+            return
+        try:
+            results = run.results()
+        except WorkbenchError as error:
+            tell(f"Nothing was reused from one run. {error}")
+            continue
+        for result in results:
+            if has_answer(result) and (job := wanted.pop(_key(result), None)):
+                take_answer(job, result)
+
+
+def take_answer(job: Job, result: Result) -> None:
+    job.result |= {name: result[name] for name in (*ANSWER, "request") if name in result} | {"reused": True}
+    job.earlier = result
+
+
+def _key(result: Result) -> tuple[object, ...]:
+    return result["id"], result["repeat"], result.get("request")

@@ -1,0 +1,69 @@
+"""The settings of a run, checked before anything is called."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.cases.schema import CRITERIA, JUDGED, Case
+from workbench.errors import WorkbenchError
+from workbench.models.chat import Endpoint, is_async
+from workbench.models.claude import NoKey
+from workbench.running.targets import Target, as_target
+from workbench.scoring.criteria import Checks, CustomCheck, named_checks
+from workbench.scoring.judge import Judge
+from workbench.wording import quote
+
+TIMEOUT = 300.0
+Concurrency = int | str | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    target: Target | None
+    """None when the outputs exist already."""
+    checks: dict[str, CustomCheck]
+    judge: Judge | None
+    concurrency: int | None
+    """None adapts."""
+    judge_concurrency: int | None
+    timeout: float | None
+
+    def connect_judge(self) -> Endpoint:
+        assert self.judge is not None
+        try:
+            return self.judge.model.connect()
+        except NoKey:
+            raise WorkbenchError(
+                "Some criteria need a judge (rubric, reference, tone or refuse), and ANTHROPIC_API_KEY is not set. "
+                "Set it to use Claude, or pass judge=wb.Judge(model) with a function (messages) -> str as the model."
+            ) from None
+
+    def asks_only_for_tools(self, case: Case) -> bool:
+        only_checks = [name for name in CRITERIA if name in case] == ["checks"]
+        run_level = self.checks or (self.judge and self.judge.rubric)
+        return only_checks and not run_level and all(entry["type"] == "tools" for entry in case["checks"])
+
+
+def make_plan(
+    target: Any,
+    cases: Sequence[Case],
+    checks: Checks = (),
+    judge: Any = None,
+    concurrency: Concurrency = None,
+    timeout: float | None = TIMEOUT,
+) -> Plan:
+    cap = None if concurrency in (None, "auto") else at_least_one("concurrency", concurrency, ' or "auto"')
+    if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
+        raise WorkbenchError(f"timeout={quote(timeout)} is not a time. Pass seconds above 0, or None for no limit.")
+    called = None if target is None else as_target(target)
+    # A plain function may hold state, so it runs one case at a time unless asked otherwise.
+    alone = concurrency is None and called is not None and called.model is None and not is_async(target)
+    judge = judge if isinstance(judge, Judge) else Judge(judge)
+    needed = judge.rubric or any(not case.keys().isdisjoint(JUDGED) for case in cases)
+    return Plan(called, named_checks(checks), judge if needed else None, 1 if alone else cap, cap, timeout)
+
+
+def at_least_one(name: str, value: Any, alternative: str = "") -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < 1:
+        raise WorkbenchError(f"{name}={quote(value)} will not do. Pass a whole number of 1 or more{alternative}.")
+    return int(value)

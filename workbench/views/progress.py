@@ -1,0 +1,99 @@
+"""The live progress bar of a run, in a notebook and in a terminal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from html import escape
+from time import monotonic
+from typing import Any
+
+from workbench.running.pipeline import Tally
+from workbench.running.throttle import FIRST_WINDOW
+from workbench.wording import dollars, in_notebook
+
+_EVERY_SECONDS = 0.2
+_COLOURS = {"pass": "#0072B2", "fail": "#D55E00", "error": "#CC79A7", "unscored": "#999999"}
+
+
+@contextmanager
+def progress(name: str) -> Iterator[Callable[[Tally], None]]:
+    """Gives a function to call with the tally. Nothing is shown for a run that ends at once, or after any run."""
+    began = shown = monotonic()
+    bar = _NotebookBar(name) if in_notebook() else _TerminalBar(name)
+
+    def watch(tally: Tally) -> None:
+        nonlocal shown
+        if monotonic() - shown >= _EVERY_SECONDS:
+            shown = monotonic()
+            bar.show(tally, caption(tally, shown - began))
+
+    try:
+        yield watch
+    finally:
+        bar.close()
+
+
+def caption(tally: Tally, elapsed: float) -> str:
+    parts = [
+        f"{tally.statuses[status]:,} {status}" for status in _COLOURS if status != "unscored" or tally.statuses[status]
+    ]
+    if tally.cost:
+        parts.append(dollars(tally.cost))
+    if tally.done:
+        left = elapsed / tally.done * (tally.total - tally.done)
+        parts.append(f"{_duration(left)} left")
+        saving = left * tally.waiting_share * (1 - 1 / max(1, min(FIRST_WINDOW, tally.total - tally.done)))
+        if tally.waiting_share > 0.7 and saving > 1:
+            parts.append(f'concurrency="auto" would save about {_duration(saving)}')
+    return " · ".join(parts)
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
+
+
+class _NotebookBar:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._handle: Any = None
+
+    def show(self, tally: Tally, words: str) -> None:
+        from IPython.display import display
+
+        segments = "".join(
+            f'<div style="width:{tally.statuses[status] / max(tally.total, 1):.2%};background:{colour}"></div>'
+            for status, colour in _COLOURS.items()
+        )
+        text = f"{self._name}: {tally.done:,} of {tally.total:,} · {words}"
+        html = (
+            f'<div role="progressbar" aria-valuenow="{tally.done}" aria-valuemax="{tally.total}" style="display:flex;'
+            f'height:8px;max-width:720px;margin:6px 0;background:var(--jp-layout-color2,#eee)">{segments}</div>'
+            f'<div class="mathjax_ignore">{escape(text)}</div>'
+        )
+        content = {"text/html": html, "text/plain": text}
+        if self._handle is None:
+            self._handle = display(content, raw=True, display_id=True)
+        else:
+            self._handle.update(content, raw=True)
+
+    def close(self) -> None:
+        if self._handle is not None:
+            self._handle.update({"text/html": "", "text/plain": ""}, raw=True)
+
+
+class _TerminalBar:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._bar: Any = None
+
+    def show(self, tally: Tally, words: str) -> None:
+        from tqdm import tqdm
+
+        if self._bar is None:
+            layout = "{desc} |{bar:20}| {n}/{total}{postfix}"
+            self._bar = tqdm(desc=self._name, total=tally.total, bar_format=layout, leave=False, disable=None)
+        self._bar.n = tally.done
+        self._bar.set_postfix_str(words)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
