@@ -6,6 +6,7 @@ that differs from what the checkpoint saw was changed from outside, and is merge
 """
 
 import atexit
+import concurrent.futures.thread  # noqa: F401  The flush at exit needs it, and by then it refuses to be imported.
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress

@@ -26,6 +26,8 @@ _REMEMBERED_FORMS = 12
 
 def ordered(record: Mapping[str, Any]) -> Case:
     case = {name: value for name in _ORDER if (value := record.get(name)) is not None}
+    if case.get("split") == "dev":
+        del case["split"]  # The default has one spelling, so that reading `.cases` back in changes nothing.
     return case if "input" in case else ordered({**case, "input": ""})
 
 
