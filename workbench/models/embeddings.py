@@ -44,7 +44,7 @@ def embed(texts: str | Iterable[str]) -> NDArray[np.float32]:
 
 
 def _listed(texts: object) -> list[str]:
-    listed = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
+    listed: list[Any] = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
     for index, text in enumerate(listed):
         if not isinstance(text, str):
             raise WorkbenchError(f"embed takes texts, and item {index} is {quote(text)}. Drop it or make it a string.")
