@@ -41,6 +41,8 @@ class Side:
             silent = crashed | _holds(pc.equal(pc.utf8_trim_whitespace(self.table["output"]), ""))
             value = np.where(judged & silent & np.isnan(value), SCALES[on][0], value)
             self.lost &= judged
+            crashed &= judged
+        self.crashes = int(crashed.sum())
         self.value = np.where(self.lost, np.nan, value)
         self.mean = self.mean_if(np.nan)
 

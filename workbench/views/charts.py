@@ -7,8 +7,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from workbench.views.html import COLOURS
-from workbench.views.runs import aside
-from workbench.wording import clip, count, percent
+from workbench.views.runs import interval, tally
+from workbench.wording import clip, count
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -116,10 +116,9 @@ def _captions(lane: Trace, rates: list[Rate], prefix: str, end: float) -> Trace:
     """A bar over the whole row, which carries the counts and takes the pointer."""
     captions, hovers = [], []
     for group, rate in zip(lane["y"], rates, strict=True):
-        counts = [f"{percent(rate.rate)} ({rate.passed:,}/{rate.scored:,})"] if rate.rate is not None else []
-        captions.append(_text(prefix + (", ".join([*counts, *aside(rate)]) or "no cases")))
-        interval = f"<br>95% interval {percent(rate.low)} to {percent(rate.high)}, on {count(rate.cases, 'case')}"
-        hovers.append(f"<b>{group}</b><br>{captions[-1]}{interval if rate.cases else ''}")
+        captions.append(_text(prefix + tally(rate)))
+        spread = f"<br>95% interval {interval(rate)}, on {count(rate.cases, 'case')}" if rate.cases else ""
+        hovers.append(f"<b>{group}</b><br>{captions[-1]}{spread}")
     return lane | {
         "name": "counts",
         "x": [end] * len(rates),

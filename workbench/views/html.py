@@ -24,6 +24,7 @@ def _environment() -> Environment:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     from workbench.cases.cells import to_cell
+    from workbench.cases.schema import CRITERIA
 
     environment = Environment(
         loader=PackageLoader("workbench.views"),
@@ -32,6 +33,6 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(colours=COLOURS, marks=MARKS)
-    environment.filters.update(clip=wording.clip, count=wording.count, cell=lambda value, name="": to_cell(name, value))
+    environment.globals.update(colours=COLOURS, marks=MARKS, criteria=CRITERIA)
+    environment.filters.update(clip=wording.clip, cell=lambda value, name="": to_cell(name, value))
     return environment

@@ -16,9 +16,19 @@ if TYPE_CHECKING:
 STATIC_ROWS = 20
 
 
-def aside(rate: Rate) -> list[str]:
+def _aside(rate: Rate) -> list[str]:
     """The counts that go beside every rate."""
     return [count(rate.errors, "error")] * bool(rate.errors) + [f"{rate.unscored:,} unscored"] * bool(rate.unscored)
+
+
+def tally(rate: Rate) -> str:
+    """A group's rate with the counts behind it, such as "80% (8/10), 2 errors"."""
+    counts = [] if rate.rate is None else [f"{percent(rate.rate)} ({rate.passed:,}/{rate.scored:,})"]
+    return ", ".join([*counts, *_aside(rate)]) or "no cases"
+
+
+def interval(rate: Rate) -> str:
+    return f"{percent(rate.low)} to {percent(rate.high)}" if rate.cases else ""
 
 
 def headline(outcome: Outcome) -> str:
@@ -34,11 +44,15 @@ def static_html(outcome: Outcome) -> str:
     from workbench.analysis.rates import grouped
     from workbench.views import results
 
-    found = {by: grouped(outcome.table, by) for by in groupings(outcome)}
+    groups = {}
+    for by in groupings(outcome):
+        rates = grouped(outcome.table, by)
+        worst = {name: (tally(rate), interval(rate)) for name, rate in islice(rates.items(), STATIC_ROWS)}
+        groups[by] = worst, len(rates)
     return html.render(
         "run.html",
         **_summary(outcome),
-        groups={by: (dict(islice(rates.items(), STATIC_ROWS)), len(rates)) for by, rates in found.items()},
+        groups=groups,
         rows=results.failures_first(outcome.table, STATIC_ROWS),
         size=outcome.table.num_rows,
     )
@@ -51,7 +65,7 @@ def groupings(outcome: Outcome) -> list[str]:
 
 def _summary(outcome: Outcome) -> dict[str, Any]:
     lead, *rest = _sentences(outcome)
-    return {"lead": lead, "rest": rest, "notes": _costs(outcome)}
+    return {"statements": [(lead, rest)], "notes": _costs(outcome)}
 
 
 def _sentences(outcome: Outcome) -> list[str]:
@@ -61,10 +75,10 @@ def _sentences(outcome: Outcome) -> list[str]:
     if total.rate is None:
         said = [f"{info.name}: no pass rate, {total.unscored:,} unscored.", "Give the cases criteria, such as expected."]
     else:
-        counts = ", ".join([f"{total.passed:,} passed", f"{total.failed:,} failed", *aside(total)])
+        counts = ", ".join([f"{total.passed:,} passed", f"{total.failed:,} failed", *_aside(total)])
         repeats = f" with {info.repeats:,} repeats" if info.repeats > 1 else ""
         said = [
-            f"{info.name}: {percent(total.rate)} pass (95% interval {percent(total.low)} to {percent(total.high)}).",
+            f"{info.name}: {percent(total.rate)} pass (95% interval {interval(total)}).",
             f"{count(total.cases, 'scored case' if total.unscored else 'case')}{repeats}: {counts}.",
         ]
     if outcome.mean_score is not None:

@@ -1,0 +1,114 @@
+"""A comparison in words, as a page that needs no kernel, and case by case."""
+
+from collections.abc import Callable
+from typing import Any, get_args
+
+from workbench.analysis.contrast import Change, Contrast, Listed
+from workbench.analysis.statistics import ALPHA
+from workbench.cases.schema import CRITERIA, SENT
+from workbench.views import html, results
+from workbench.views.runs import STATIC_ROWS
+from workbench.wording import count, percent, points
+
+CHANGES: tuple[Change, ...] = get_args(Change)
+
+
+def sentence(contrast: Contrast) -> str:
+    lead, rest = _statement(contrast)
+    return " ".join([lead, *rest])
+
+
+def summary_html(contrast: Contrast) -> str:
+    return html.render("summary.html", **_summary(contrast))
+
+
+def static_html(contrast: Contrast) -> str:
+    listed = {change: contrast.listed(change) for change in CHANGES}
+    changes = {change: (contrast.cases(cases[:STATIC_ROWS]).to_pylist(), len(cases)) for change, cases in listed.items()}
+    return html.render("comparison.html", **_summary(contrast), changes=changes, names=contrast.names)
+
+
+def detail_html(contrast: Contrast, case: Listed) -> str:
+    """One case with both runs' outputs side by side."""
+    sides = []
+    for side, position, value in (
+        (contrast.before, case.before, case.value_before),
+        (contrast.after, case.after, case.value_after),
+    ):
+        mean = None
+        if side.info.repeats > 1 and value is not None:
+            mean = f"One of {side.info.repeats} repeats. Their mean: {_writer(contrast)(value)}"
+        sides.append((side.name, {} if position is None else results.row_at(side.table, position), mean))
+    old, new = (row for _, row, _ in sides)
+    edited = bool(old and new) and any(old.get(name) != new.get(name) for name in (*SENT, *CRITERIA))
+    return html.render(
+        "pair.html", case=new or old, about=results.about(new or old), sides=sides, edited=edited, reason=case.reason
+    )
+
+
+def _summary(contrast: Contrast) -> dict[str, Any]:
+    statements, notes = [_statement(contrast)], []
+    if contrast.has_scores and not contrast.scoring_changes:
+        statements.append(_statement(Contrast(contrast.outcomes, "score" if contrast.on == "pass" else "pass")))
+    if len(contrast.names) > 2:
+        notes.append("The verdict is on the last run against the first. The charts show the cases that all runs share.")
+    return {"statements": statements, "notes": notes}
+
+
+def _statement(contrast: Contrast) -> tuple[str, list[str]]:
+    """The verdict, and the sentences that back it."""
+    found, old, new = contrast.finding, contrast.before.name, contrast.after.name
+    basis = " on score" if contrast.on == "score" else ""
+    lead = f"Cannot tell {new} from {old}" if found.verdict == "cannot tell" else f"{new} is {found.verdict} than {old}"
+    lead += basis
+    if contrast.scoring_changes:
+        changed = " and ".join(contrast.scoring_changes)
+        return f"{lead}: they were scored with different {changed}.", [
+            f"Call .rescore() on one with the other's {changed}, then compare again."
+        ]
+    if found.delta is None:
+        return f"{lead}: no case can be compared.", _caveats(contrast)
+    up, down = int((contrast.differences > 0).sum()), int((contrast.differences < 0).sum())
+    raises, lowers = ("raises", "lowers") if basis else ("fixes", "breaks")
+    lead += f": {new if found.verdict == 'cannot tell' else 'it'} {raises} {count(up, 'case')} and {lowers} {down:,}."
+    before, after = map(_writer(contrast), contrast.means)
+    delta, low, high = (_signed(value, contrast.on) for value in (found.delta, *found.interval))
+    said = [
+        f"{'Mean score' if basis else 'Pass rate'} {before} → {after} on {count(len(contrast.old), 'paired case')}: "
+        f"{delta}{'' if basis else ' points'} (95% interval {low} to {high}, {_p(found.p_value)})."
+    ]
+    if found.fragile:
+        said.append(f"The {count(contrast.lost, 'error')} left out could overturn that. Run those cases again.")
+    if found.cases_needed:
+        said.append(f"It would take about {found.cases_needed:,} cases to show a difference of this size.")
+    return lead, said + _caveats(contrast)
+
+
+def _caveats(contrast: Contrast) -> list[str]:
+    said = []
+    if excluded := contrast.pairs.excluded:
+        said.append(f"{count(len(excluded), 'case')} excluded.")
+    if contrast.lost and not contrast.finding.fragile:
+        said.append(f"{count(contrast.lost, 'error')} of a provider, check or judge left out.")
+    for side in (contrast.before, contrast.after):
+        if side.crashes:
+            counted = "not passing" if contrast.on == "pass" else "the lowest score"
+            said.append(f"{side.name} has {count(side.crashes, 'error')} in the target, counted as {counted}.")
+        if not side.info.finished:
+            said.append(f"{side.name} is unfinished.")
+    return said
+
+
+def _writer(contrast: Contrast) -> Callable[[float], str]:
+    return percent if contrast.on == "pass" else "{:.2f}".format
+
+
+def _signed(difference: float, on: str) -> str:
+    """Never rounded to zero, since the side of zero that an interval ends on is the verdict."""
+    shown, written = (difference * 100, points(difference)) if on == "pass" else (difference, f"{difference:+.2f}")
+    return "0" if difference == 0 else written if float(written) else f"{shown:+.1g}"
+
+
+def _p(value: float) -> str:
+    shown = min(value, ALPHA - 0.001) if value < ALPHA else value
+    return "p < 0.001" if value < 0.001 else f"p = {round(shown, 3):g}"

@@ -1,0 +1,43 @@
+"""Single results, for any page that lists them or opens one."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from workbench.analysis.outcome import ROW_SHAPES
+from workbench.cases import columns
+from workbench.views import html
+from workbench.wording import dollars, seconds
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Row = dict[str, Any]
+
+
+def row_at(table: pa.Table, position: int) -> Row:
+    return columns.to_rows(table.slice(position, 1), ROW_SHAPES)[0]
+
+
+def is_failure(row: Row) -> bool:
+    return row["status"] in ("fail", "error")
+
+
+def failures_first(table: pa.Table, limit: int) -> list[Row]:
+    from workbench.analysis import groups
+
+    status = groups.statuses(table)
+    sound = (status != groups.FAIL) & (status != groups.ERROR)
+    return columns.to_rows(table.take(sound.argsort(kind="stable")[:limit]), ROW_SHAPES)
+
+
+def about(row: Row) -> list[str]:
+    """A case's id and the groups that it is in."""
+    return [row[name] for name in ("id", "label", "category", "kind", "difficulty") if name in row] + row.get("tags", [])
+
+
+def detail_html(row: Row) -> str:
+    """All of one result: what was asked, what came back, and each criterion's verdict."""
+    writers = {"latency": seconds, "cost": dollars}
+    taken = [write(row[name]) for name, write in writers.items() if name in row]
+    return html.render("result.html", row=row, about=about(row) + taken + ["reused"] * row.get("reused", False))
