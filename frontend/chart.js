@@ -1,1 +1,45 @@
-export default {};
+// Draws a figure from the kernel in the notebook's theme, and reports which group was clicked.
+import Plotly from "plotly.js-basic-dist-min";
+
+const STYLE = `
+.wb-chart { max-height: 440px; overflow: hidden auto; scrollbar-width: thin; }
+.wb-chart .nsewdrag { cursor: pointer !important; }`;
+
+function themed(figure, el) {
+  const { data, layout } = structuredClone(figure);
+  const theme = getComputedStyle(el);
+  const neutral = layout.font.color;
+  const ink = theme.getPropertyValue("--jp-ui-font-color1").trim() || neutral;
+  layout.font.color = ink;
+  for (const { error_x: whisker } of data) if (whisker?.color === neutral) whisker.color = ink;
+  return { data, layout };
+}
+
+function render({ model, el, ask }) {
+  const frame = Object.assign(document.createElement("div"), { className: "wb-chart" });
+  const plot = frame.appendChild(document.createElement("div"));
+  el.append(Object.assign(document.createElement("style"), { textContent: STYLE }), frame);
+
+  async function draw() {
+    // A cell that is out of view has no width yet.
+    if (!frame.clientWidth) return;
+    const { data, layout } = themed(model.get("figure"), el);
+    await Plotly.react(plot, data, { ...layout, width: frame.clientWidth }, { displayModeBar: false });
+    plot.removeAllListeners("plotly_click");
+    plot.on("plotly_click", ({ points }) => ask("pick", { group: layout.meta.groups[points[0].pointIndex] }));
+  }
+
+  const resized = new ResizeObserver(draw);
+  const rethemed = new MutationObserver(draw);
+  resized.observe(frame);
+  rethemed.observe(document.body, { attributeFilter: ["data-jp-theme-name"] });
+  model.on("change:figure", draw);
+  return () => {
+    resized.disconnect();
+    rethemed.disconnect();
+    model.off("change:figure", draw);
+    Plotly.purge(plot);
+  };
+}
+
+export default { render };

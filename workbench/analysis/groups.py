@@ -73,6 +73,8 @@ def _entries(cell: str | None, by: str, depth: int | None) -> list[tuple[str, in
     if cell is None:
         return []
     if by == "criterion":
-        return [(verdict["name"], {True: PASS, False: FAIL, None: ERROR}[verdict["passed"]]) for verdict in decode(cell)]
+        return [
+            (verdict["name"], {True: PASS, False: FAIL, None: ERROR}[verdict["passed"]]) for verdict in decode(cell)
+        ]
     names = dict.fromkeys(decode(cell)) if by == "tags" else ["/".join(cell.split("/")[:depth])]
     return [(name, _OWN_STATUS) for name in names]

@@ -54,6 +54,4 @@ class Outcome:
 
         found = rates.grouped(self.table, by, depth)
         frame = pd.DataFrame(map(vars, found.values()), pd.Index(list(found), name=by), RATE_COLUMNS)
-        frame = frame.astype({"rate": float})
-        frame.loc[frame["rate"].isna(), ["low", "high"]] = float("nan")
-        return frame
+        return frame.astype({"rate": float, "low": float, "high": float})

@@ -16,7 +16,6 @@ from workbench.analysis.statistics import Floats
 from workbench.cases import columns
 from workbench.cases.schema import CRITERIA, JUDGED, SENT, SHAPES
 
-
 Mask = NDArray[np.bool_]
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -38,10 +37,9 @@ class Side:
         value = np.where(status == UNSCORED, np.nan, status == PASS)
         if on == "score":
             value, judged = self.table["score"].to_numpy(), self._judged()
-            silent = crashed | _holds(pc.equal(pc.utf8_trim_whitespace(self.table["output"]), ""))
-            value = np.where(judged & silent & np.isnan(value), SCALES[on][0], value)
             self.lost &= judged
             crashed &= judged
+            value = np.where(crashed, SCALES[on][0], value)
         self.crashes = int(crashed.sum())
         self.value = np.where(self.lost, np.nan, value)
         self.mean = self.mean_if(np.nan)

@@ -13,7 +13,7 @@ from workbench.cases.results import STATUSES
 
 @dataclass(frozen=True)
 class Rate:
-    """`cases` is how many were scored. With none, there is no rate, and the interval is all of 0 to 1."""
+    """`cases` is how many were scored. With none, there is no rate and no interval."""
 
     passed: int = 0
     failed: int = 0
@@ -21,8 +21,8 @@ class Rate:
     unscored: int = 0
     cases: int = 0
     rate: float | None = None
-    low: float = 0.0
-    high: float = 1.0
+    low: float | None = None
+    high: float | None = None
 
     @property
     def scored(self) -> int:

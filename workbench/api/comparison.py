@@ -76,14 +76,14 @@ class Comparison:
         """The cases that could not be compared, each with its `reason`."""
         return self._contrast.frame("excluded")
 
-    def rates(self, by: str = "label", depth: int | None = None) -> pd.DataFrame:
+    def rates(self, by: str = "label", *, depth: int | None = None) -> pd.DataFrame:
         """Each run's pass rate by group on the paired cases, with `delta` and `cases`, greatest fall first.
 
         change.rates(by="category", depth=1)
         """
         return self._contrast.rates(by, depth)
 
-    def chart(self, by: str = "label", depth: int | None = None) -> Figure:
+    def chart(self, by: str = "label", *, depth: int | None = None) -> Figure:
         """`rates` as a Plotly figure, with each bar's count and interval."""
         from workbench.views.charts import comparison_chart
 

@@ -100,8 +100,8 @@ def _errors(lane: Trace, rates: list[Rate]) -> Trace:
 
 def _whiskers(lane: Trace, rates: list[Rate], colour: str) -> Trace:
     reach = {
-        "array": [rate.high - (rate.rate or 0) for rate in rates],
-        "arrayminus": [(rate.rate or 0) - rate.low for rate in rates],
+        "array": [(rate.high or 0) - (rate.rate or 0) for rate in rates],
+        "arrayminus": [(rate.rate or 0) - (rate.low or 0) for rate in rates],
     }
     return lane | {
         "name": "95% interval",

@@ -24,7 +24,9 @@ def summary_html(contrast: Contrast) -> str:
 
 def static_html(contrast: Contrast) -> str:
     listed = {change: contrast.listed(change) for change in CHANGES}
-    changes = {change: (contrast.cases(cases[:STATIC_ROWS]).to_pylist(), len(cases)) for change, cases in listed.items()}
+    changes = {
+        change: (contrast.cases(cases[:STATIC_ROWS]).to_pylist(), len(cases)) for change, cases in listed.items()
+    }
     return html.render("comparison.html", **_summary(contrast), changes=changes, names=contrast.names)
 
 

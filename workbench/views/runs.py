@@ -28,7 +28,7 @@ def tally(rate: Rate) -> str:
 
 
 def interval(rate: Rate) -> str:
-    return f"{percent(rate.low)} to {percent(rate.high)}" if rate.cases else ""
+    return "" if rate.low is None or rate.high is None else f"{percent(rate.low)} to {percent(rate.high)}"
 
 
 def headline(outcome: Outcome) -> str:
@@ -73,7 +73,10 @@ def _sentences(outcome: Outcome) -> list[str]:
 
     info, total, size = outcome.info, outcome.total, outcome.table.num_rows
     if total.rate is None:
-        said = [f"{info.name}: no pass rate, {total.unscored:,} unscored.", "Give the cases criteria, such as expected."]
+        said = [
+            f"{info.name}: no pass rate, {total.unscored:,} unscored.",
+            "Give the cases criteria, such as expected.",
+        ]
     else:
         counts = ", ".join([f"{total.passed:,} passed", f"{total.failed:,} failed", *_aside(total)])
         repeats = f" with {info.repeats:,} repeats" if info.repeats > 1 else ""

@@ -1,0 +1,81 @@
+import pytest
+
+import workbench as wb
+from tests.analysis.runs import run_of
+from workbench.cases.results import Verdict
+from workbench.views import comparisons, results
+
+HOSTILE = "<img src=x onerror=alert(1)>"
+
+
+def traces(figure):
+    return {trace.name: trace for trace in figure.data}
+
+
+def test_the_headline_gives_the_rate_its_interval_and_the_counts():
+    assert repr(run_of("P" * 8 + "TTU")) == (
+        "v1: 80% pass (95% interval 49% to 94.3%). 10 scored cases: 8 passed, 0 failed, 2 errors, 1 unscored."
+    )
+
+
+def test_the_headline_says_what_was_reused_unfinished_or_filtered():
+    said = repr(run_of("PP", info={"finished": False, "planned": 5, "filtered": True}, reused=[True, None]))
+    assert said.endswith("1 of 2 outputs reused. Unfinished: 2 of 5 results. Filtered: this is not the whole set.")
+
+
+def test_only_new_calls_are_costed_and_an_unknown_cost_is_not_zero():
+    spent = {"input_tokens": [100, 20, 3], "cost": [9, 0.5, None], "judge_input_tokens": [7, 7, 7]}
+    page = run_of("PPP", reused=[True, None, None], latency=[1, 2, 3], **spent)._repr_html_()
+    assert "Target: 23 tokens in, 0 out, $0.50 plus 1 result of unknown cost" in page
+    assert "Judge: 21 tokens in, 0 out, cost unknown" in page
+    assert "median 2.0 s, 95th percentile 2.9 s" in page
+
+
+def test_each_bar_has_its_counts_and_interval_with_errors_apart():
+    figure = run_of("PPFTUP", category=["10"] * 5 + ["2"]).chart(by="category")
+    drawn = traces(figure)
+    assert (figure.layout.yaxis.type, drawn["pass"].y) == ("category", ("10", "2"))
+    assert [drawn[status].x for status in ("pass", "fail", "error")] == [(0.5, 1), (0.25, 0), (0.25, 0)]
+    assert drawn["counts"].text == ("50% (2/4), 1 error, 1 unscored", "100% (1/1)")
+    assert drawn["95% interval"].error_x.array == pytest.approx((0.35, 0), abs=0.001)
+    assert len({drawn[status].marker.pattern.shape for status in ("pass", "fail", "error", "unscored")}) == 4
+
+
+def test_a_chart_of_too_many_groups_keeps_the_worst_and_says_so():
+    figure = run_of("P" * 249 + "F", category=[f"n{n}" for n in range(250)]).chart(by="category")
+    assert figure.data[0].y[0] == "n249"
+    assert "200 of 250" in figure.layout.title.text
+
+
+def test_a_comparison_charts_each_run_on_the_paired_cases():
+    drawn = traces(wb.compare(run_of("FFP", label="aba"), run_of("PFE", "v2", label="aba")).chart())
+    assert (drawn["v1"].y, drawn["v1"].x, drawn["v2"].x) == (("b", "a"), (0, 0), (0, 1))
+
+
+def test_the_detail_shows_all_that_lies_behind_a_result():
+    run = run_of(
+        "F",
+        criteria=[[Verdict("tone", False, "too curt", 3, judged=True)]],
+        context=[["Orders ship on Mondays."]],
+        trace=[[{"name": "find_order", "args": {"id": 7}, "result": "packed"}]],
+        traceback=["KeyError: 7"],
+        clue=["not retrieved"],
+    )
+    page = results.detail_html(results.row_at(run._outcome.table, 0))
+    for part in ("too curt", "score 3", "Orders ship", "find_order", "packed", "KeyError: 7", "not retrieved"):
+        assert part in page
+
+
+def test_users_text_stays_text_in_every_page_and_chart():
+    fields = {name: [HOSTILE] * 2 for name in ("input", "label", "reason", "notes", "traceback")}
+    fields |= {"context": [[HOSTILE]] * 2, "criteria": [[Verdict(HOSTILE, False, HOSTILE)]] * 2}
+    run = run_of("FE", HOSTILE, **fields)
+    change = wb.compare(run, run_of("PP", "v2", **fields))
+    listed = change._contrast.listed("fixed") + change._contrast.listed("excluded")
+    pages = [run._repr_html_(), change._repr_html_(), results.detail_html(results.row_at(run._outcome.table, 0))]
+    pages += [comparisons.detail_html(change._contrast, case) for case in listed]
+    for figure in (run.chart(), change.chart()):
+        pages.append(str([figure.to_dict()["data"], figure.layout.yaxis.ticktext]))
+    for page in pages:
+        assert "<img" not in page
+        assert "&lt;img" in page
