@@ -1,6 +1,6 @@
 """The last of some runs against the first: the verdict, and the cases behind it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.analysis import groups, pairing, rates, statistics
 from workbench.analysis.groups import Ints
@@ -40,8 +41,8 @@ class Listed:
 
     id: str
     before: int | None
-    after: int | None
     value_before: float | None
+    after: int | None
     value_after: float | None
     reason: str | None
 
@@ -103,15 +104,16 @@ class Contrast:
         return sum(int(np.isin(side.case[side.lost], cases).sum()) for side, cases in sides)
 
     def listed(self, change: Change) -> list[Listed]:
+        reasons: Mapping[str, str | None]
         if change == "excluded":
             reasons = self.pairs.excluded
         else:
             moved = self.new[self.differences > 0 if change == "fixed" else self.differences < 0]
-            reasons = dict.fromkeys((self.after.ids[case] for case in moved), "")
+            reasons = dict.fromkeys((self.after.ids[case] for case in moved))
         before = _shown(self.before, self.before.best if change == "broken" else self.before.worst)
         after = _shown(self.after, self.after.best if change == "fixed" else self.after.worst)
-        found = ((id, *before.get(id, (None, None)), *after.get(id, (None, None))) for id in reasons)
-        return [Listed(id, old, new, was, now, reasons[id] or None) for id, old, was, new, now in found]
+        absent = (None, None)
+        return [Listed(id, *before.get(id, absent), *after.get(id, absent), why) for id, why in reasons.items()]
 
     def cases(self, listed: Sequence[Listed]) -> pa.Table:
         """The listed cases as the later run knew them, with what each run made of them."""
@@ -121,7 +123,7 @@ class Contrast:
         )
         in_later = new["id"].is_valid()
         table = {
-            name: pa.compute.if_else(in_later, new[name], old[name])
+            name: pc.if_else(in_later, new[name], old[name])
             for name in ("id", "input", "expected", "label", "category")
         }
         table["reason"] = pa.array([case.reason for case in listed], pa.large_string())

@@ -30,7 +30,7 @@ class Members:
     status: Ints
 
     def rows_in(self, name: str) -> Ints:
-        return self.row[self.group == self.names.index(name)]
+        return np.extract(self.group == self.names.index(name), self.row)
 
 
 def coded(column: pa.ChunkedArray) -> tuple[Ints, list[Any]]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from workbench.cases import columns
-from workbench.cases.results import RESULT_SHAPES
+from workbench.cases.results import MARK_SHAPES, RESULT_SHAPES
 from workbench.cases.schema import SHAPES
+from workbench.store.marks import Mark
 from workbench.store.run_store import StoredRun
 
 if TYPE_CHECKING:
@@ -16,18 +18,29 @@ if TYPE_CHECKING:
 
     from workbench.analysis.rates import Rate
 
-ROW_SHAPES = SHAPES | RESULT_SHAPES
+ROW_SHAPES = SHAPES | RESULT_SHAPES | MARK_SHAPES
 RATE_COLUMNS = ("passed", "failed", "errors", "unscored", "rate", "low", "high")
 
 
 class Outcome:
-    def __init__(self, stored: StoredRun) -> None:
-        self.stored, self.info = stored, stored.info
+    def __init__(self, stored: StoredRun, marks: Sequence[Mark] = ()) -> None:
+        self.stored, self.info, self._marks = stored, stored.info, marks
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """A row for each case and repeat. A person's mark, where there is one, sets its status."""
+        from workbench.analysis.marked import with_marks
+
+        return with_marks(self.stored, self._marks)
 
     @property
-    def table(self) -> pa.Table:
-        """A row for each case and repeat. Nothing else in the analysis reads the stored table."""
-        return self.stored.table
+    def marked(self) -> int:
+        return int(self.table.num_rows - self.table["marked"].null_count)
+
+    @property
+    def reviewed(self) -> bool:
+        """Whether a person marked this run itself, and not only another that gave the same outputs."""
+        return bool(self.marked) and any(mark.run == self.info.id for mark in self._marks)
 
     @cached_property
     def frame(self) -> pd.DataFrame:

@@ -49,7 +49,7 @@ class Side:
         value = np.where(self.lost, assumed, self.value)
         known = ~np.isnan(value)
         totals, counts = np.bincount(self.case, np.where(known, value, 0)), np.bincount(self.case, known)
-        return np.divide(totals, counts, out=np.full(len(counts), np.nan), where=counts > 0)
+        return np.where(counts > 0, totals / np.maximum(counts, 1), np.nan)
 
     @cached_property
     def worst(self) -> Ints:

@@ -54,10 +54,8 @@ def comparison_chart(contrast: Contrast, by: str, depth: int | None = None) -> F
         colour = COLOURS["pass"] if name == contrast.after.name else EARLIER_RUNS[place % len(EARLIER_RUNS)]
         passes = [rate.rate or 0 for rate in rates]
         bars.append(lane | {"name": _text(clip(name, 30)), "x": passes, "marker": {"color": colour}})
-        errors = _errors(lane, rates)
-        errors["showlegend"] &= not any(trace["showlegend"] for trace in over)
         captions = _captions(lane, rates, f"{clip(name, 14)}: ", end=1) | {"marker": {"color": TRACK}}
-        over += [errors, _whiskers(lane, rates, INK), captions]
+        over += [_errors(lane, rates), _whiskers(lane, rates, INK), captions]
     title = _title(by, "greatest fall first", len(every))
     return _figure(bars + over, list(shown), title, row_height=17 * len(contrast.names) + 2)
 
@@ -86,7 +84,6 @@ def _segment(lane: Trace, status: str, extents: list[tuple[float, float]]) -> Tr
     pattern = {"shape": PATTERNS[status], "fillmode": "overlay", "fgcolor": "white", "fgopacity": 0.3, "size": 6}
     return lane | {
         "name": status,
-        "legendgroup": status,
         "base": [start for start, _ in extents],
         "x": lengths,
         "marker": {"color": COLOURS[status], "pattern": pattern, "line": {"width": 0}},
@@ -139,12 +136,19 @@ def _figure(traces: list[Trace], groups: list[str], title: str, row_height: int)
 
     captions = [trace for trace in traces if "text" in trace]
     longest = max((len(text) for trace in captions for text in trace["text"]), default=0)
-    names, top, bottom, rows = [_text(group) for group in groups], 68, 6, max(len(groups), 1)
+    names, top, bottom, rows = [_text(group) for group in groups], 62, 6, max(len(groups), 1)
     layout = {
         "template": "none",
         "meta": {"groups": groups},
-        "title": {"text": title, "font": {"size": 13}, "x": 0, "xref": "container", "y": 1, "yanchor": "top"}
-        | {"pad": {"t": 8, "l": 2}},
+        "title": {
+            "text": f"{title}<br>{_key(traces)}",
+            "font": {"size": 13},
+            "x": 0,
+            "xref": "container",
+            "y": 1,
+            "yanchor": "top",
+        }
+        | {"pad": {"t": 18, "l": 2}},
         "height": top + bottom + row_height * rows,
         "margin": {"t": top, "b": bottom, "l": 10, "r": 12 + 6 * longest, "pad": 4},
         "font": {"color": INK, "size": 12, "family": "system-ui, sans-serif"},
@@ -152,8 +156,7 @@ def _figure(traces: list[Trace], groups: list[str], title: str, row_height: int)
         "plot_bgcolor": CLEAR,
         "barmode": "overlay",
         "hoverlabel": {"bgcolor": "#333333", "font": {"color": "white"}, "align": "left"},
-        "legend": {"orientation": "h", "traceorder": "normal", "itemclick": False, "itemdoubleclick": False}
-        | {"x": 0, "xref": "container", "y": 1 + 18 / (row_height * rows), "yanchor": "bottom"},
+        "showlegend": False,
         "xaxis": {"range": [0, max(captions[0]["x"], default=1)], "tickvals": [0, 0.5, 1], "tickformat": ".0%"}
         | {"side": "top", "fixedrange": True, "showgrid": False, "zeroline": False, "tickfont": {"size": 11}},
         "yaxis": {"type": "category", "categoryorder": "array", "categoryarray": names, "range": [rows - 0.5, -0.5]}
@@ -161,6 +164,13 @@ def _figure(traces: list[Trace], groups: list[str], title: str, row_height: int)
         | {"automargin": True, "fixedrange": True, "showgrid": False},
     }
     return Figure(traces, layout)
+
+
+def _key(traces: list[Trace]) -> str:
+    """A line under the title. Plotly's own legend wraps to the width of the bars, which long names make narrow."""
+    colours = {trace["name"]: trace["marker"]["color"] for trace in traces if trace.get("showlegend", True)}
+    keys = [f'<span style="color:{colour}">■</span> {name}' for name, colour in colours.items()]
+    return f'<span style="font-size:11px">{"   ".join([*keys, "⊢⊣ 95% interval"])}</span>'
 
 
 def _shortened(group: str, length: int = 32) -> str:

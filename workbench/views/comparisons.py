@@ -98,6 +98,11 @@ def _caveats(contrast: Contrast) -> list[str]:
             said.append(f"{side.name} has {count(side.crashes, 'error')} in the target, counted as {counted}.")
         if not side.info.finished:
             said.append(f"{side.name} is unfinished.")
+    ends = [(contrast.names[end], contrast.outcomes[end]) for end in (0, -1)]
+    if any(outcome.marked for _, outcome in ends):
+        reviewed = [name for name, outcome in ends if outcome.reviewed]
+        marks = " and ".join(f"{count(outcome.marked, 'row')} of {name}" for name, outcome in ends)
+        said += [f"Only {reviewed[0]} was reviewed."] * (len(reviewed) == 1) + [f"Marks set the status in {marks}."]
     return said
 
 

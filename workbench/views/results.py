@@ -33,9 +33,8 @@ def failures_first(table: pa.Table, limit: int) -> list[Row]:
 
 def about(row: Row) -> list[str]:
     """A case's id and the groups that it is in."""
-    return [row[name] for name in ("id", "label", "category", "kind", "difficulty") if name in row] + row.get(
-        "tags", []
-    )
+    own = [row[name] for name in ("id", "label", "category", "kind", "difficulty") if name in row]
+    return [*own, *row.get("tags", ())]
 
 
 def detail_html(row: Row) -> str:

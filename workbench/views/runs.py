@@ -86,6 +86,8 @@ def _sentences(outcome: Outcome) -> list[str]:
         ]
     if outcome.mean_score is not None:
         said.append(f"Mean score {outcome.mean_score:.1f} of 10.")
+    if outcome.marked:
+        said.append(f"{count(outcome.marked, 'row')} marked in review.")
     if taken := reused(outcome.table):
         said.append(f"{taken:,} of {count(size, 'output')} reused.")
     if not info.finished:
