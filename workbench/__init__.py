@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from workbench.errors import WorkbenchError as WorkbenchError
     from workbench.models.claude import Claude as Claude
     from workbench.models.embeddings import embed as embed
+    from workbench.models.local import Local as Local
     from workbench.models.prompt import Prompt as Prompt
     from workbench.scoring.judge import Judge as Judge
 
@@ -28,6 +29,7 @@ _HOMES = {
     "Comparison": "api.comparison",
     "EvalSet": "api.evalset",
     "Judge": "scoring.judge",
+    "Local": "models.local",
     "Output": "cases.results",
     "Prompt": "models.prompt",
     "Run": "api.run",

@@ -20,7 +20,7 @@ from workbench.cases import columns
 from workbench.errors import WorkbenchError
 from workbench.wording import quote
 
-Change = Literal["fixed", "broken", "excluded"]
+Change = Literal["broken", "fixed", "excluded"]
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class Contrast:
             reasons = self.pairs.excluded
         else:
             moved = self.new[self.differences > 0 if change == "fixed" else self.differences < 0]
-            reasons = dict.fromkeys((self.after.ids[case] for case in moved))
+            reasons = dict.fromkeys(self.after.ids[case] for case in moved)
         before = _shown(self.before, self.before.best if change == "broken" else self.before.worst)
         after = _shown(self.after, self.after.best if change == "fixed" else self.after.worst)
         absent = (None, None)

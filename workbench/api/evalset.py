@@ -182,7 +182,7 @@ class EvalSet:
             tell(f"The last run named {name!r} is unfinished. This one starts afresh; reuse=True would carry it on.")
         filtered = len(cases) < len(select(snapshot.cases, split=split))
         settings = {"name": name, "target": plan.target.settings, "repeats": repeats, "split": split}
-        return Run(self._store, launch(self._store, snapshot, plan, jobs, filtered=filtered, **settings))
+        return Run(self._store, launch(self._store, snapshot, plan, jobs, filtered=filtered, **settings), plan)
 
     def __repr__(self) -> str:
         return f"EvalSet({self.path.name!r}: {count(len(self), 'case')}, version {self.version})"

@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workbench.analysis.outcome import Outcome
+from workbench.analysis.review import mark_row
+from workbench.api.launch import launch, name_for
+from workbench.cases.selection import select
+from workbench.errors import WorkbenchError
+from workbench.models.choice import from_description
+from workbench.running.jobs import jobs_to_rescore
+from workbench.running.plan import TIMEOUT, Concurrency, Plan, make_plan
+from workbench.scoring.criteria import Checks
+from workbench.scoring.judge import Judge
+from workbench.store import disk
 from workbench.store.case_store import CaseStore
+from workbench.store.marks import key_of, read_marks
 from workbench.store.run_store import StoredRun
+from workbench.wording import count, tell
 
 if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
+
+    from workbench.api.calibration import Calibration
 
 
 class Run:
@@ -21,9 +35,17 @@ class Run:
     >>> v1.failures
     """
 
-    def __init__(self, store: CaseStore, stored: StoredRun) -> None:
-        self._store, self._stored = store, stored
-        self._outcome = Outcome(stored)
+    def __init__(self, store: CaseStore, stored: StoredRun, plan: Plan | None = None) -> None:
+        self._store, self._stored, self._plan = store, stored, plan
+        self._read: tuple[disk.Stamp, Outcome] | None = None
+
+    @property
+    def _outcome(self) -> Outcome:
+        """The results under the marks as they are now."""
+        stamp = disk.stamp(self._store.folder.marks)
+        if self._read is None or self._read[0] != stamp:
+            self._read = stamp, Outcome(self._stored, read_marks(self._store.folder))
+        return self._read[1]
 
     @property
     def name(self) -> str:
@@ -78,6 +100,82 @@ class Run:
         from workbench.views.charts import rates_chart
 
         return rates_chart(self._outcome, by, depth)
+
+    def rescore(
+        self,
+        *,
+        name: str | None = None,
+        checks: Checks | None = None,
+        judge: Judge | None = None,
+        concurrency: Concurrency = None,
+        timeout: float | None = TIMEOUT,
+    ) -> Run:
+        """Score these outputs against the set's criteria as they are now, as a new run. The target is not called.
+
+        The run's own checks and judge apply unless you pass others. Unchanged verdicts of the judge are reused.
+
+        >>> v1.rescore(judge=Judge(rubric="Answers the question, and invents no policy."))
+        """
+        info, snapshot = self._stored.info, self._store.snapshot()
+        if checks is None and info.checks and self._plan is None:
+            names = ", ".join(check["name"] for check in info.checks)
+            raise WorkbenchError(f"{self.name!r} was scored with {names}. Pass them again as checks=, or checks=().")
+        if checks is None:
+            checks = self._plan.checks if self._plan else ()
+        if judge is None and self._plan:
+            judge = self._plan.judge
+        elif judge is None and info.judge:
+            judge = Judge(from_description(info.judge["model"]), rubric=info.judge["rubric"])
+        jobs = jobs_to_rescore(self._stored, snapshot.cases)
+        if not jobs:
+            raise WorkbenchError(f"Every case of {self.name!r} is now retired or sends something else. Run it again.")
+        if left_out := self._stored.table.num_rows - len(jobs):
+            tell(f"Left out {count(left_out, 'result')} whose case is now retired or sends something else.")
+        plan = make_plan(None, [job.case for job in jobs], checks, judge, concurrency, timeout)
+        stored = launch(
+            self._store,
+            snapshot,
+            plan,
+            jobs,
+            name=name_for(f"{self.name}-rescored" if name is None else name, ()),
+            target=info.target,
+            repeats=info.repeats,
+            split=info.split,
+            filtered=len(jobs) < len(select(snapshot.cases, split=info.split)) * info.repeats,
+            rescored_from=info.id,
+        )
+        return Run(self._store, stored, plan)
+
+    def review(self) -> Any:
+        """A panel that shows one output at a time for you to pass or fail, in a random order within each verdict."""
+        from workbench.widgets.review_panel import review_panel
+
+        return review_panel(self._store, self._stored)
+
+    def mark(
+        self, id: str, passed: bool | None, note: str | None = None, sampled: bool = False, *, repeat: int | None = None
+    ) -> None:
+        """Store your own verdict on a case's output. It sets the status, here and in any run with the same output.
+
+        passed: True, False, or None to take a mark back.
+        sampled: declares that you drew this row at random from those with its automatic verdict.
+        repeat: which output, if the case's repeats differ.
+
+        >>> v1.mark("k3f09a61c2d7", False, note="Invents a 60-day return window.")
+        """
+        rows = [row for row in self._stored.rows_of(str(id)) if repeat in (None, row["repeat"])]
+        if not rows:
+            which = "" if repeat is None else f" and repeat {repeat!r}"
+            raise WorkbenchError(f"{self.name!r} has no result with the id {id!r}{which}. See `.results`.")
+        if len({key_of(row, self._stored.info) for row in rows}) > 1:
+            raise WorkbenchError(f"The repeats of case {id!r} have different outputs. Say which with repeat=0, 1, …")
+        mark_row(self._store.folder, self._stored.info, rows[0], passed, note, sampled)
+
+    def calibration(self) -> Calibration:
+        """How well the automatic verdicts agree with the marks, and the pass rate corrected for their mistakes."""
+        from workbench.api.calibration import Calibration
+
+        return Calibration(self._outcome)
 
     def __repr__(self) -> str:
         from workbench.views.runs import headline

@@ -18,11 +18,10 @@ def to_cell(name: str, value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def from_cell(name: str, cell: Any) -> Any:
+def from_cell(name: str, value: Any) -> Any:
     """The validated value of a cell. Anything but text is taken as it is."""
-    if isinstance(cell, str) and SHAPES.get(name) == "list":
-        cell = _items(name, cell)
-    return clean_value(name, cell)
+    listed = isinstance(value, str) and SHAPES.get(name) == "list"
+    return clean_value(name, _items(name, value) if listed else value)
 
 
 def _items(name: str, cell: str) -> list[Any]:

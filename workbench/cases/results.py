@@ -39,6 +39,8 @@ RESULT_SHAPES: dict[str, Shape] = {
     "request": "text",
     "judge_request": "text",
 }
+MARK_SHAPES: dict[str, Shape] = {"auto_status": "text", "marked": "text", "mark_note": "text"}
+"""Columns that are added when a run is read, from the marks made since."""
 ANSWER = ("output", "context", "trace", "stop_reason", "latency", "calls", "input_tokens", "output_tokens", "cost")
 """The columns that come from calling the target, and so can be reused."""
 

@@ -1,7 +1,11 @@
 """Which model a `model=` argument means."""
 
+import os
+from dataclasses import dataclass
+from typing import Any
+
 from workbench.errors import WorkbenchError
-from workbench.models.chat import ChatModel, FunctionModel, Model
+from workbench.models.chat import ChatModel, Endpoint, FunctionModel, Model
 from workbench.models.claude import Claude
 from workbench.wording import quote
 
@@ -13,3 +17,27 @@ def as_model(model: Model | str | None, default: str) -> ChatModel:
     if isinstance(model, type) or not (isinstance(model, ChatModel) or callable(model)):
         raise WorkbenchError(f"model={quote(model)} is not a model. Pass wb.Claude() or a function (messages) -> str.")
     return model if isinstance(model, ChatModel) else FunctionModel(model)
+
+
+def from_description(description: dict[str, Any]) -> ChatModel:
+    """The model that a stored run describes. Only Claude can be set up again from that alone."""
+    claude = Claude(description["model"], **description.get("options", {}))
+    is_claude = claude.describe() == description and description["model"].startswith("claude")
+    return claude if is_claude and os.environ.get("ANTHROPIC_API_KEY") else _Absent(description)
+
+
+@dataclass(frozen=True)
+class _Absent:
+    """Stands for a model whose earlier replies may be reused, but which cannot be called."""
+
+    description: dict[str, Any]
+
+    def describe(self) -> dict[str, Any]:
+        return self.description
+
+    def connect(self) -> Endpoint:
+        def call(_: object) -> None:
+            name = self.description["model"]
+            raise WorkbenchError(f"New verdicts are needed from {name}, which is not set up. Pass judge=wb.Judge(...)")
+
+        return Endpoint(call, is_async=False)

@@ -74,11 +74,14 @@ class Claude:
             raise WorkbenchError(f"Claude has no option {unknown[0]!r}. {nearest(unknown[0], takes)}")
         # The scheduler does the retrying and timing out: the SDK's own would hide rate limits from it.
         options = {"max_retries": 0, "timeout": anthropic.Timeout(3600, connect=10), **self._client_options}
-        client = anthropic.AsyncAnthropic(http_client=anthropic.DefaultAioHttpClient(), **options)
+        # aiohttp takes far less CPU a call than the default, but refuses a password in the address.
+        address = str(options.get("base_url") or os.environ.get("ANTHROPIC_BASE_URL"))
+        transport = None if "@" in address else anthropic.DefaultAioHttpClient()
+        client = anthropic.AsyncAnthropic(http_client=transport, **options)
         if not (client.api_key or client.auth_token or client.credentials):
             raise NoKey(
                 "Claude needs a key, and ANTHROPIC_API_KEY is not set. Set it, or use another model: "
-                "a function (messages) -> str."
+                "wb.Local(model_id), or a function (messages) -> str."
             )
         return client
 

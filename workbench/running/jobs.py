@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from workbench.cases.results import ANSWER, Result
-from workbench.cases.schema import Case
+from workbench.cases.schema import SENT, Case
 from workbench.cases.values import digest
 from workbench.errors import WorkbenchError
 from workbench.running.answers import has_answer
@@ -47,3 +47,19 @@ def take_answer(job: Job, result: Result) -> None:
 
 def _key(result: Result) -> tuple[object, ...]:
     return result["id"], result["repeat"], result.get("request")
+
+
+def jobs_to_rescore(run: StoredRun, cases: Sequence[Case]) -> list[Job]:
+    """A run's outputs beside today's cases. An output of a case that now sends something else answers nothing."""
+    current = {case["id"]: case for case in cases}
+    jobs = []
+    for row in run.rows():
+        case = current.get(row["id"])
+        if case is None or any(row.get(name) != case.get(name) for name in SENT):
+            continue
+        job = Job(case, {"id": row["id"], "repeat": row["repeat"]})
+        take_answer(job, row)
+        if not has_answer(row):
+            job.result |= {name: row[name] for name in ("status", "error_in", "reason", "traceback") if name in row}
+        jobs.append(job)
+    return jobs

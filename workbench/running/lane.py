@@ -196,7 +196,7 @@ class Lane:
         return True
 
     def _nothing_works(self, error: BaseException) -> bool:
-        """The first calls were all turned away alike: an option that the model rejects, or a server that is not there."""
+        """The first calls were all turned away alike, as for an option that the model rejects or a missing server."""
         status = faults.status_of(error)
         unreachable = status is None and faults.meaning(error, self._from_provider) == "retry"
         if self._early_faults is None or not (

@@ -30,7 +30,7 @@ def as_target(target: Any) -> Target:
         return Target(target.chat, target.model.connect, target.describe(), target.model)
     if not callable(target):
         raise WorkbenchError(
-            f"{quote(target)} is not a target. Pass a function that takes the input, or wb.Prompt('... {{{{ input }}}}')."
+            f"{quote(target)} is not a target. Pass a function of the input, or wb.Prompt('... {{{{ input }}}}')."
         )
 
     def call(request: tuple[str, dict[str, Any]]) -> Any:

@@ -21,7 +21,7 @@ def parse_json(text: str, fenced: bool = True) -> Any:
     parts = _FENCE.split(text, 3) if fenced else []
     for candidate in [text, parts[1]] if len(parts) == 3 else [text]:
         try:
-            return decode(candidate)
+            return decode(str(candidate))
         except (msgspec.DecodeError, RecursionError):
             continue
     return NOT_JSON

@@ -83,13 +83,12 @@ class Judge:
             "tool_calls": output.trace,
             "reply": output.text,
         }
-        form = ", ".join(
-            f'"{name}": {{"reason": "...", "passed": true or false, "score": 1 to 10}}' for name in criteria
-        )
+        keys = ", ".join(f'"{name}"' for name in criteria)
         parts = [
             quoted({name: value for name, value in evidence.items() if value is not None}),
             "Criteria:\n" + "\n".join(f"- {name}: {asked}" for name, asked in criteria.items()),
-            f"Answer with one JSON object and nothing else, in this form:\n{{{form}}}",
+            f"Answer with one JSON object and nothing else. Its keys are {keys}. Each holds an object with "
+            '"reason" (your sentence), "passed" (true or false) and "score" (1 to 10).',
         ]
         fields = dict.fromkeys(criteria, _GRADE)
         if output.retrieves:

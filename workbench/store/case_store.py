@@ -34,6 +34,9 @@ class Change(NamedTuple):
 
 
 class CaseStore:
+    _latest: Snapshot | None
+    _jsonl_stamp: disk.Stamp
+
     def __init__(self, path: Path) -> None:
         self.folder = Folder(path)
         self._listeners: list[WeakMethod[Callable[[], None]]] = []
@@ -116,8 +119,8 @@ class CaseStore:
                 self._base = {record["id"]: record for record in saved}
                 self._written, self._jsonl_digest = head["journal"], head["jsonl"]
         self._records, self._end = dict(self._base), self._written
-        self._latest: Snapshot | None = None
-        self._jsonl_stamp: disk.Stamp = None
+        self._latest = None
+        self._jsonl_stamp = None
         self._synced: tuple[disk.Stamp, ...] = (None, None, None)
         self._journal_file: int | None = None
 

@@ -72,7 +72,7 @@ class Folder:
                     self._processes.acquire(poll_interval=0.005)
                 except TimeoutError:
                     raise WorkbenchError(
-                        f"Another process has been writing to {self.path} for {_LOCK_SECONDS} s. Wait for it or stop it."
+                        f"Another process has held {self.path} for {_LOCK_SECONDS} s. Wait for it or stop it."
                     ) from None
             try:
                 if new:

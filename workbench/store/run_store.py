@@ -64,6 +64,11 @@ class StoredRun:
     def rows(self) -> list[dict[str, Any]]:
         return columns.to_rows(self.table, SHAPES | RESULT_SHAPES)
 
+    def rows_of(self, id: str) -> list[dict[str, Any]]:
+        import pyarrow.compute as pc
+
+        return columns.to_rows(self.table.filter(pc.equal(self.table["id"], id)), SHAPES | RESULT_SHAPES)
+
     def results(self) -> list[Result]:
         return columns.to_rows(self.table, {"id": "text", **RESULT_SHAPES})
 
