@@ -17,13 +17,14 @@ from workbench.scoring.judge import Judge
 from workbench.store import disk
 from workbench.store.case_store import CaseStore
 from workbench.store.marks import key_of, read_marks
-from workbench.store.run_store import StoredRun
+from workbench.store.run_store import StoredRun, baseline_named, pin
 from workbench.wording import count, tell
 
 if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
+    from workbench.analysis.gate import Floor, Ruling
     from workbench.api.calibration import Calibration
 
 
@@ -176,6 +177,42 @@ class Run:
         from workbench.api.calibration import Calibration
 
         return Calibration(self._outcome)
+
+    def gate(
+        self,
+        overall: float | None = None,
+        *,
+        category: Floor = None,
+        label: Floor = None,
+        baseline: Run | str | None = None,
+        max_drop: float = 0,
+        max_errors: int = 0,
+        max_unscored: int = 0,
+    ) -> Ruling:
+        """Raise AssertionError, with what fell short, unless the run is good enough to ship.
+
+        category, label: the least pass rate of every slice, or a dict of it by name.
+        baseline: a run or its name. The gate fails if this run is worse, if its rate on the shared cases is lower
+            by more than `max_drop`, or if it breaks a regression or safety case.
+
+        >>> tickets.run(my_app).gate(0.8, category=0.6, baseline="main")
+        """
+        from workbench.analysis.gate import Limits, rule
+
+        __tracebackhide__ = True  # pytest then points at the user's own line.
+        if isinstance(baseline, str):
+            baseline = Run(self._store, baseline_named(self._store.folder, baseline, self._stored.info.id))
+        if baseline is not None and not isinstance(baseline, Run):
+            raise WorkbenchError(f"baseline={baseline!r} is not a run. Pass a run, or its name.")
+        limits = Limits(overall, category, label, max_drop, max_errors, max_unscored)
+        ruling = rule(self._outcome, limits, baseline._outcome if baseline else None)
+        if not ruling.passed:
+            raise AssertionError(repr(ruling))
+        return ruling
+
+    def pin(self) -> None:
+        """Keep this run in the set's `pinned` folder, which git tracks, as the baseline of its name."""
+        pin(self._store.folder, self._stored)
 
     def __repr__(self) -> str:
         from workbench.views.runs import headline

@@ -17,7 +17,7 @@ from workbench.cases import columns
 from workbench.cases.results import RESULT_SHAPES, Result, Verdict
 from workbench.cases.schema import FIELDS, SHAPES
 from workbench.cases.values import encode
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, nearest
 from workbench.store import disk, versions
 from workbench.store.folder import Folder
 from workbench.wording import tell
@@ -126,6 +126,33 @@ def list_runs(folder: Folder) -> list[StoredRun]:
         except WorkbenchError as error:
             tell(f"Skipped a run. {error}")
     return sorted(runs.values(), key=lambda run: run.info.started)
+
+
+def pin(folder: Folder, run: StoredRun) -> None:
+    """Copy the run to where git sees it. An earlier pin of that name goes back among the local runs."""
+    with folder.locked(), disk.writing(folder.pinned):
+        content = (run.path if run.path.exists() else folder.runs / run.path.name).read_bytes()
+        disk.replace(folder.pinned / run.path.name, content)
+        for other in list_runs(folder):
+            if other.info.name == run.info.name and other.info.id != run.info.id and is_pinned(folder, other):
+                folder.runs.mkdir(exist_ok=True)
+                (folder.pinned / other.path.name).replace(folder.runs / other.path.name)
+
+
+def is_pinned(folder: Folder, run: StoredRun) -> bool:
+    return (folder.pinned / run.path.name).exists()
+
+
+def baseline_named(folder: Folder, name: str, other_than: str | None = None) -> StoredRun:
+    """The pinned run of that name, or else the latest full one. A run is never its own baseline."""
+    others = [run for run in list_runs(folder) if run.info.id != other_than]
+    if not (named := [run for run in others if run.info.name == name]):
+        hint = nearest(name, dict.fromkeys(run.info.name for run in others))
+        raise WorkbenchError(
+            f"{folder.path} has no earlier run named {name!r} to be the baseline. {hint} "
+            "A fresh clone has only the runs that were pinned and committed."
+        )
+    return max(named, key=lambda run: (is_pinned(folder, run), run.info.full, run.info.started))
 
 
 _infos: dict[Path, tuple[disk.Stamp, RunInfo]] = {}

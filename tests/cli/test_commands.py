@@ -1,0 +1,90 @@
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+import workbench as wb
+from workbench.cli import main
+
+APP = """
+import workbench as wb
+
+def good(text):
+    print("noise")
+    return text
+
+def bad(text):
+    return "no"
+
+def crash(text):
+    raise ValueError(text)
+
+def is_short(output, case):
+    return len(output) < 2
+
+prompt = wb.Prompt("{{ input }}")
+"""
+
+
+@pytest.fixture(autouse=True)
+def project(isolated, monkeypatch):
+    wb.EvalSet("set").extend({"input": str(n), "expected": n, "category": "ab"[n % 2]} for n in range(12))
+    Path("my_app.py").write_text(APP)
+    Path("quits.py").write_text("raise SystemExit(0)")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    sys.modules.pop("my_app", None)
+
+
+def command(line):
+    return main(line.split())
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "says"),
+    [
+        ("run set --target my_app:good --min-overall 1", 0, "gate passed"),
+        ("run set --target my_app:bad --min-category 0.5", 1, "2 of 2 category slices"),
+        ("run set --target my_app:good --check my_app:is_short --min-overall 0.9", 1, "83.3%"),
+        ("run set --target my_app:crash --min-overall 0", 2, "12 errors"),
+        ("run set --target my_app:good --where category=c", 2, "Nothing to run"),
+        ("run set --target my_app:good --baseline main", 2, "no earlier run named 'main'"),
+        ("run set --target my_app:good --min-overall 80", 2, "not a rate"),
+        ("run set --target my_app:nope", 2, "nope"),
+        ("run set --target quits:app", 2, "SystemExit"),
+        ("run set --target my_app", 2, "module:attribute"),
+        ("run sett --target my_app:good", 2, "no set at sett"),
+        ("compare set a b", 2, "no run named 'a'"),
+        ("report set", 2, "no runs"),
+    ],
+)
+def test_the_exit_status_tells_a_failure_from_a_fault(capsys, line, status, says):
+    assert command(line) == status
+    assert says in "".join(capsys.readouterr())
+    assert not Path("sett").exists()
+
+
+def test_json_holds_the_figures_and_nothing_that_the_target_prints(capsys):
+    assert command("run set --target my_app:good --name v1 --repeats 2 --where category=a --json") == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["name"], result["pass_rate"], result["passed"], result["gate"]["passed"]) == ("v1", 1, 12, True)
+
+
+def test_a_prompt_is_called_afresh_unless_reuse_is_asked_for(api):
+    for flags in ("", "", "--reuse"):
+        assert command(f"run set --target my_app:prompt --name v1 {flags}") == 0
+    assert len(api.requests) == 24
+
+
+def test_a_pull_requests_round(capsys):
+    assert command("run set --target my_app:good --name main --pin") == 0
+    assert command("run set --target my_app:bad --name pr --baseline main --report pr.html") == 1
+    capsys.readouterr()
+    assert command("compare set main pr --json") == 1
+    assert len(json.loads(capsys.readouterr().out)["broken"]) == 12
+    assert command("compare set pr main") == 0
+    assert "better" in capsys.readouterr().out
+    assert command("report set main pr -o both.html") == 0
+    assert "worse" in Path("both.html").read_text()
+    assert Path("pr.html").exists()

@@ -1,0 +1,46 @@
+"""What several commands take: a set that exists, and an object in the user's code."""
+
+from __future__ import annotations
+
+import json
+import pkgutil
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import workbench
+from workbench.errors import WorkbenchError
+from workbench.redaction import traceback_of
+from workbench.store.folder import Folder
+
+if TYPE_CHECKING:
+    from workbench.api.evalset import EvalSet
+
+
+def add_set(parser: ArgumentParser) -> None:
+    parser.add_argument("set", type=Path, metavar="SET", help="the set's folder")
+
+
+def existing_set(path: Path) -> EvalSet:
+    if not Folder(path).holds_a_set():
+        raise WorkbenchError(f"There is no set at {path}. Check the path: a set is a folder with a cases.jsonl.")
+    return workbench.EvalSet(path)
+
+
+def load(reference: str) -> Any:
+    """The object that `module:attribute` names. Modules are found in the current folder first."""
+    module, colon, attribute = reference.rpartition(":")
+    if not colon:
+        raise WorkbenchError(f"{reference!r} names no object. Write it as module:attribute, such as my_app:answer.")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))
+    try:
+        return pkgutil.resolve_name(f"{module.removesuffix('.py').replace('/', '.')}:{attribute}")
+    except (Exception, SystemExit) as error:
+        cause = traceback_of(error).splitlines()[-1] if isinstance(error, ImportError) else traceback_of(error)
+        raise WorkbenchError(f"Cannot load {reference} from {Path.cwd()}: {cause}") from None
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data, indent=2))

@@ -1,0 +1,93 @@
+"""Run a target over a set, store the run and apply the gate."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import workbench
+from workbench.cli.arguments import add_set, existing_set, load, print_json
+from workbench.errors import WorkbenchError
+from workbench.store.run_store import baseline_named
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_set(parser)
+    add = parser.add_argument
+    add("--target", required=True, metavar="MODULE:NAME", help="a function or Prompt, imported from this folder")
+    add("--name", help="the run's name (default: run-N)")
+    add("--check", "--checks", action="append", default=[], metavar="MODULE:NAME", help="a check or a list of them")
+    add("--judge", metavar="JUDGE", help="MODULE:NAME of a Judge or model, or a Claude model id")
+    add("--rubric", metavar="TEXT", help="a rubric for the judge to apply to every case")
+    add("--split", choices=["dev", "holdout", "all"], default="dev", help="which cases (default: dev)")
+    add("--where", action="append", default=[], metavar="FIELD=VALUE", help="only these cases; may be repeated")
+    add("--repeats", type=int, default=1, metavar="N", help="calls for each case")
+    add("--concurrency", type=_concurrency, metavar="N", help="a cap on calls at once, or auto")
+    add("--timeout", type=float, metavar="SECONDS", help="for each call (default: 300)")
+    add("--reuse", action="store_true", help="take unchanged outputs from earlier runs of this name")
+    add = parser.add_argument_group("the gate (rates are from 0 to 1)").add_argument
+    add("--min-overall", type=float, metavar="R", help="the least pass rate")
+    add("--min-category", type=float, metavar="R", help="the least pass rate of every category")
+    add("--min-label", type=float, metavar="R", help="the least pass rate of every label")
+    add("--baseline", metavar="NAME", help="a run not to fall behind; a pinned one of that name comes first")
+    add("--max-drop", type=float, default=0, metavar="R", help="how far below the baseline (default: 0)")
+    add("--max-errors", type=int, default=0, metavar="N", help="errors allowed (default: 0)")
+    add("--max-unscored", type=int, default=0, metavar="N", help="unscored results allowed (default: 0)")
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print the result as JSON")
+    add("--report", type=Path, metavar="FILE", help="also write an HTML report, against the baseline if there is one")
+    add("--pin", action="store_true", help="if the gate passes, keep the run in git as a baseline")
+
+
+def run(options: Namespace) -> int:
+    from workbench.analysis.gate import Limits, rule
+
+    cases = existing_set(options.set)
+    limits = Limits(
+        *(options.min_overall, options.min_category, options.min_label),
+        *(options.max_drop, options.max_errors, options.max_unscored),
+    )
+    baseline = None
+    if options.baseline:  # Found first, so that a mistyped name costs no calls.
+        baseline = workbench.Run(cases._store, baseline_named(cases._store.folder, options.baseline))
+    with redirect_stdout(sys.stderr):  # Whatever the target prints must stay out of the JSON.
+        result = cases.run(load(options.target), **_settings(options))
+    ruling = rule(result._outcome, limits, baseline._outcome if baseline else None)
+    if options.report:
+        (workbench.compare(baseline, result) if baseline else result).report(options.report)
+    if options.pin and ruling.passed:
+        result.pin()
+    status = 2 if ruling.obstacles else 1 if ruling.shortfalls else 0
+    if options.json:
+        counts = {name: getattr(result._outcome.total, name) for name in ("passed", "failed", "errors", "unscored")}
+        figures = {name: getattr(result, name) for name in ("name", "version", "pass_rate", "interval", "mean_score")}
+        print_json({**figures, **counts, "gate": {"passed": ruling.passed, **asdict(ruling)}, "exit_status": status})
+    else:
+        print(f"{result!r}\n{ruling!r}" if status or limits != Limits() or baseline else repr(result))
+    return status
+
+
+def _settings(options: Namespace) -> dict[str, Any]:
+    where: dict[str, list[str]] = {}
+    for condition in options.where:
+        name, equals, value = condition.partition("=")
+        if not equals:
+            raise WorkbenchError(f"--where {condition} has no value. Write it as label=safety.")
+        where.setdefault(name, []).append(value)
+    loaded = map(load, options.check)
+    checks = [check for found in loaded for check in (found if isinstance(found, list | tuple) else [found])]
+    judge = load(options.judge) if ":" in (options.judge or "") else options.judge
+    if options.rubric:
+        judge = workbench.Judge(judge.model if isinstance(judge, workbench.Judge) else judge, rubric=options.rubric)
+    given = {name: getattr(options, name) for name in ("name", "split", "repeats", "concurrency", "timeout", "reuse")}
+    return {name: value for name, value in given.items() if value is not None} | {
+        "checks": checks,
+        "judge": judge,
+        "where": where,
+    }
+
+
+def _concurrency(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
