@@ -28,4 +28,5 @@ def run_of(marks, name="v1", info=None, **fields):
             results.append(own | {"id": case["id"], "repeat": repeat} | RESULTS[mark])
     settings = {"planned": len(results), "finished": True, "repeats": len(marks[0])} | (info or {})
     described = RunInfo(name=name, version="0", target={}, **settings)
-    return wb.Run(None, StoredRun(Path(), described, results_table(columns.to_table(cases), results)))
+    stored = StoredRun(Path(), described, results_table(columns.to_table(cases), results))
+    return wb.Run(wb.EvalSet("unwritten")._store, stored)

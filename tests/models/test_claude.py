@@ -152,8 +152,10 @@ def test_no_key_is_stored(api, cases):
     run = many(cases, 2).run(wb.Prompt(ASK, model=wb.Claude(api_key=api.key)))
     assert list(run.results.status) == ["error", "fail"]
 
+    leak = "POST https://example.com/?key=query-secret with sk-" + "abcdef0123456789"
+
     def leaky(text):
-        raise ConnectionError("POST https://example.com/?key=query-secret with sk-" + "abcdef0123456789")
+        raise ConnectionError(leak)  # The traceback quotes this line, so the secrets are not written in it.
 
     shown = stored_text(cases.path) + cases.run(leaky)._repr_html_() + stored_text(cases.path)
     shown += str(wb.Claude(base_url="https://me:url-password@example.com").describe())

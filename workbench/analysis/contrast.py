@@ -112,7 +112,7 @@ class Contrast:
             reasons = dict.fromkeys(self.after.ids[case] for case in moved)
         before = _shown(self.before, self.before.best if change == "broken" else self.before.worst)
         after = _shown(self.after, self.after.best if change == "fixed" else self.after.worst)
-        absent = (None, None)
+        absent: tuple[int | None, float | None] = (None, None)
         return [Listed(id, *before.get(id, absent), *after.get(id, absent), why) for id, why in reasons.items()]
 
     def cases(self, listed: Sequence[Listed]) -> pa.Table:
@@ -185,7 +185,7 @@ def _minus(after: Floats, before: Floats) -> Floats:
     return np.where(np.abs(after - before) < 1e-9, 0.0, after - before)
 
 
-def _shown(side: Side, rows: Ints) -> dict[str, tuple[int, float | None]]:
+def _shown(side: Side, rows: Ints) -> dict[str, tuple[int | None, float | None]]:
     means = np.where(np.isnan(side.mean), None, side.mean)  # type: ignore[call-overload]
     return dict(zip(side.ids, zip(rows.tolist(), means.tolist(), strict=True), strict=True))
 

@@ -57,7 +57,8 @@ class Ruling:
 
 def rule(outcome: Outcome, limits: Limits, baseline: Outcome | None = None) -> Ruling:
     obstacles = list(_obstacles(outcome, limits))
-    shortfalls, notes = list(_overall(outcome, limits.overall)), []
+    shortfalls = list(_overall(outcome, limits.overall))
+    notes: list[str] = []
     for by, floor in (("category", limits.category), ("label", limits.label)):
         floors = _floors(outcome, by, floor)
         if isinstance(floor, Mapping):

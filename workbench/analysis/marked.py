@@ -1,6 +1,7 @@
 """A run's results with people's marks laid over them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,7 +18,8 @@ _KEYED = {name: (SHAPES | RESULT_SHAPES)[name] for name in ("id", "repeat", *TIE
 def with_marks(run: StoredRun, marks: Sequence[Mark]) -> pa.Table:
     """A mark sets `status`. `auto_status` keeps the automatic verdict, and `marked` says how a mark came about."""
     table, size = run.table, run.table.num_rows
-    status, how, notes = ([None] * size for _ in range(3)) if marks else (pa.nulls(size),) * 3
+    blank: list[Any] = [[None] * size if marks else pa.nulls(size) for _ in range(3)]
+    status, how, notes = blank
     latest = {mark.key: mark for mark in marks}
     here = [mark for mark in marks if mark.run == run.info.id]
     made_here = {(mark.id, mark.repeat): "picked" for mark in here}

@@ -35,7 +35,8 @@ class Plan:
         except NoKey:
             raise WorkbenchError(
                 "Some criteria need a judge (rubric, reference, tone or refuse), and ANTHROPIC_API_KEY is not set. "
-                "Set it to use Claude, or pass judge=wb.Judge(model) with wb.Local(model_id) or a function as the model."
+                "Set it to use Claude, or pass judge=wb.Judge(model) with wb.Local(model_id) or a function "
+                "as the model."
             ) from None
 
     def asks_only_for_tools(self, case: Case) -> bool:

@@ -8,10 +8,10 @@ from typing import Any
 
 from workbench.running.pipeline import Tally
 from workbench.running.throttle import FIRST_WINDOW
+from workbench.views.html import COLOURS
 from workbench.wording import dollars, in_notebook
 
 _EVERY_SECONDS = 0.2
-_COLOURS = {"pass": "#0072B2", "fail": "#D55E00", "error": "#CC79A7", "unscored": "#999999"}
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def progress(name: str) -> Iterator[Callable[[Tally], None]]:
 
 def caption(tally: Tally, elapsed: float) -> str:
     parts = [
-        f"{tally.statuses[status]:,} {status}" for status in _COLOURS if status != "unscored" or tally.statuses[status]
+        f"{tally.statuses[status]:,} {status}" for status in COLOURS if status != "unscored" or tally.statuses[status]
     ]
     if tally.cost:
         parts.append(dollars(tally.cost))
@@ -61,7 +61,7 @@ class _NotebookBar:
 
         segments = "".join(
             f'<div style="width:{tally.statuses[status] / max(tally.total, 1):.2%};background:{colour}"></div>'
-            for status, colour in _COLOURS.items()
+            for status, colour in COLOURS.items()
         )
         text = f"{self._name}: {tally.done:,} of {tally.total:,} · {words}"
         html = (
