@@ -57,6 +57,7 @@ def command(line):
         ("run sett --target my_app:good", 2, "no set at sett"),
         ("compare set a b", 2, "no run named 'a'"),
         ("report set", 2, "no runs"),
+        ("run set --target my_app:good --report set/cases.jsonl", 2, "not the name of an HTML file"),
     ],
 )
 def test_the_exit_status_tells_a_failure_from_a_fault(capsys, line, status, says):

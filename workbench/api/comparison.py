@@ -9,6 +9,9 @@ from workbench.errors import WorkbenchError
 from workbench.wording import quote
 
 if TYPE_CHECKING:
+    import os
+    from pathlib import Path
+
     import pandas as pd
     from plotly.graph_objects import Figure
 
@@ -88,6 +91,24 @@ class Comparison:
         from workbench.views.charts import comparison_chart
 
         return comparison_chart(self._contrast, by, depth)
+
+    def markdown(self) -> str:
+        """The verdict, the slices that moved and the broken cases, ready to paste in a pull request.
+
+        >>> print(change.markdown())
+        """
+        from workbench.views.markdown import comparison_markdown
+
+        return comparison_markdown(self._contrast)
+
+    def report(self, path: str | os.PathLike[str]) -> Path:
+        """Write one HTML file that needs no network, with the charts and searchable results. Returns its path.
+
+        >>> change.report("change.html")
+        """
+        from workbench.views import report
+
+        return report.save(report.destination(path), report.comparison_report(self._contrast))
 
     def __repr__(self) -> str:
         from workbench.views.comparisons import sentence

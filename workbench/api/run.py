@@ -21,6 +21,9 @@ from workbench.store.run_store import StoredRun, baseline_named, pin
 from workbench.wording import count, tell
 
 if TYPE_CHECKING:
+    import os
+    from pathlib import Path
+
     import pandas as pd
     from plotly.graph_objects import Figure
 
@@ -213,6 +216,24 @@ class Run:
     def pin(self) -> None:
         """Keep this run in the set's `pinned` folder, which git tracks, as the baseline of its name."""
         pin(self._store.folder, self._stored)
+
+    def markdown(self) -> str:
+        """The rate, the worst slices and the first failures, ready to paste in a pull request.
+
+        >>> print(v1.markdown())
+        """
+        from workbench.views.markdown import run_markdown
+
+        return run_markdown(self._outcome)
+
+    def report(self, path: str | os.PathLike[str]) -> Path:
+        """Write one HTML file that needs no network, with the charts and searchable results. Returns its path.
+
+        >>> v1.report("v1.html")
+        """
+        from workbench.views import report
+
+        return report.save(report.destination(path), report.run_report(self._outcome))
 
     def __repr__(self) -> str:
         from workbench.views.runs import headline

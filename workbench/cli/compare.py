@@ -25,5 +25,5 @@ def run(options: Namespace) -> int:
         cases = {name: list(getattr(change, name)["id"]) for name in ("fixed", "broken", "excluded")}
         print_json({**figures, **cases, "summary": repr(change), "exit_status": status})
     else:
-        print(change.markdown())
+        print(change.markdown(), end="")
     return status

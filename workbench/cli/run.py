@@ -43,20 +43,23 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from workbench.analysis.gate import Limits, rule
+    from workbench.views.report import destination
 
     cases = existing_set(options.set)
     limits = Limits(
         *(options.min_overall, options.min_category, options.min_label),
         *(options.max_drop, options.max_errors, options.max_unscored),
     )
+    # The report's path and the baseline are checked first, so that a slip costs no calls.
+    report = destination(options.report) if options.report else None
     baseline = None
-    if options.baseline:  # Found first, so that a mistyped name costs no calls.
+    if options.baseline:
         baseline = workbench.Run(cases._store, baseline_named(cases._store.folder, options.baseline))
     with redirect_stdout(sys.stderr):  # Whatever the target prints must stay out of the JSON.
         result = cases.run(load(options.target), **_settings(options))
     ruling = rule(result._outcome, limits, baseline._outcome if baseline else None)
-    if options.report:
-        (workbench.compare(baseline, result) if baseline else result).report(options.report)
+    if report:
+        (workbench.compare(baseline, result) if baseline else result).report(report)
     if options.pin and ruling.passed:
         result.pin()
     status = 2 if ruling.obstacles else 1 if ruling.shortfalls else 0
