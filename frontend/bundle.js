@@ -2,7 +2,7 @@
 import { build } from "esbuild";
 
 await build({
-  entryPoints: ["grid.js", "chart.js"],
+  entryPoints: ["loader.js", "grid.js", "chart.js", "review.js"],
   outdir: "../workbench/views/static",
   bundle: true,
   minify: true,

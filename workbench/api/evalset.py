@@ -195,7 +195,7 @@ class EvalSet:
     def _ipython_display_(self) -> None:
         from workbench.widgets.case_table import show
 
-        show(self._store)
+        show(self._store, repr(self))
 
 
 def read_cases(path: str | os.PathLike[str], *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:

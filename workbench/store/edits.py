@@ -1,7 +1,7 @@
 """Every way of changing a set's cases. Python and the table both go through these."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any
 from uuid import uuid4
@@ -55,9 +55,13 @@ def fresh_id() -> str:
 
 
 def edit(
-    store: CaseStore, changes: Mapping[str, Mapping[str, Any]], new: Iterable[Case] = (), why: str = "edit"
+    store: CaseStore,
+    changes: Mapping[str, Mapping[str, Any]],
+    new: Iterable[Case] = (),
+    why: str = "edit",
+    guard: Callable[[Case, Mapping[str, Any]], None] = lambda case, fields: None,
 ) -> list[Change]:
-    """Set validated values by case id, and add `new` cases, as one change."""
+    """Set validated values by case id, and add `new` cases, as one change. `guard` may refuse, under the lock."""
     today = date.today().isoformat()
     added = [_new(case, today) for case in new]
 
@@ -70,6 +74,7 @@ def edit(
                 raise WorkbenchError(
                     f"The id {id!r} cannot be changed. Add a case with the new id and retire this one."
                 )
+            guard(record, fields)
             if revised(record, fields) is not record:
                 yield revised(record, {"reviewed": today, **fields})
         yield from added

@@ -36,3 +36,9 @@ def finished_html(marked: int, total: int) -> str:
     else:
         lead = "Every output is marked."
     return html.render("summary.html", statements=[(lead, [advice])], notes=[])
+
+
+def static_html(info: RunInfo) -> str:
+    """What a saved notebook shows in place of the panel."""
+    advice = "Run this cell in a live notebook to pass or fail its outputs, one at a time."
+    return html.render("summary.html", statements=[(f"Review of {info.name}.", [advice])], notes=[])

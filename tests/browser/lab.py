@@ -1,0 +1,131 @@
+"""A real JupyterLab, driven in Chromium."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from urllib.request import urlopen
+from uuid import uuid4
+
+import nbformat
+from playwright.sync_api import expect
+
+expect.set_options(timeout=30_000)
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@contextmanager
+def serve(folder):
+    """Start `workbench` on a folder, with settings of its own. Gives a function from a path to its address."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    token = uuid4().hex
+    own = {f"JUPYTER{name}_DIR": str(folder / ".jupyter" / name) for name in ("_CONFIG", "_RUNTIME", "LAB_WORKSPACES")}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")}
+    command = [sys.executable, "-c", "from workbench.cli import main; main()", "--dir", folder, "--no-browser"]
+    command += [f"--port={port}", "--expose-app-in-browser", "--LabApp.news_url=", "--ServerApp.log_level=WARN"]
+    command += [
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        "--LabApp.extension_manager=readonly",
+    ]
+    own["JUPYTERLAB_SETTINGS_DIR"] = str(folder / ".jupyter" / "settings")
+    notices = folder / ".jupyter/settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings"
+    notices.parent.mkdir(parents=True, exist_ok=True)
+    notices.write_text(json.dumps({"fetchNews": "false"}))
+    server = subprocess.Popen(command, env=environment | own | {"JUPYTER_TOKEN": token})
+
+    def address(path):
+        return f"http://127.0.0.1:{port}/{path}?token={token}"
+
+    try:
+        while server.poll() is None:
+            with suppress(OSError), urlopen(address("api/status")):
+                break
+            time.sleep(0.1)
+        yield address
+    finally:
+        server.terminate()
+        server.wait()
+
+
+class Notebook:
+    """One open notebook. `errors` collects what the page throws."""
+
+    def __init__(self, browser, address, path, width=1280, height=900):
+        permissions = ["clipboard-read", "clipboard-write"]
+        self.page = browser.new_page(viewport={"width": width, "height": height}, permissions=permissions)
+        self.errors = []
+        self.page.on("pageerror", lambda error: self.errors.append(error.stack))
+        self.page.goto(address(f"lab/workspaces/{uuid4().hex}/tree/{path}"))
+        self.wait_for_kernel()
+
+    @staticmethod
+    def write(file, *cells):
+        notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+        notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+        file.parent.mkdir(parents=True, exist_ok=True)
+        nbformat.write(notebook, file)
+
+    def wait_for_kernel(self):
+        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+        self.page.wait_for_function(f"{kernel}?.connectionStatus === 'connected'", timeout=90_000)
+        self.page.evaluate(f"{kernel}.requestKernelInfo().then(() => null)")
+
+    def command(self, name, **arguments):
+        self.page.evaluate(
+            "([name, args]) => jupyterapp.commands.execute(name, args).then(() => null)", [name, arguments]
+        )
+
+    def cell(self, index):
+        return self.page.locator(f'.jp-Cell[data-windowed-list-index="{index}"]')
+
+    def run(self, index):
+        """Run a cell to its end, and give its output area."""
+        self.page.evaluate("index => { jupyterapp.shell.currentWidget.content.activeCellIndex = index }", index)
+        self.command("notebook:run-cell")
+        return self.cell(index).locator(".jp-OutputArea")
+
+    def restart(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        self.wait_for_kernel()
+
+    def theme(self, name):
+        self.command("apputils:change-theme", theme=f"JupyterLab {name}")
+        expect(self.page.locator("body")).to_have_attribute("data-jp-theme-name", f"JupyterLab {name}")
+        expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
+
+    def close(self):
+        self.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+        self.page.context.close()
+
+
+class Table:
+    """The grid in an output area."""
+
+    def __init__(self, output):
+        self.root = output.locator(".wb-ready > .wb-grid")
+        self.keys = output.page.keyboard
+        expect(self.root).to_be_visible()
+
+    def cell(self, row, name):
+        """Rows count from 1, as their numbers do."""
+        number = self.root.page.locator(f'.wb-number:text-is("{row}")')
+        return self.root.locator(".tabulator-row", has=number).locator(f'[tabulator-field="{name}"]')
+
+    def column(self, name):
+        return self.root.locator(f'.tabulator-row [tabulator-field="{name}"]')
+
+    def button(self, name):
+        return self.root.get_by_role("button", name=name, exact=True)
+
+    def says(self, text):
+        expect(self.root.locator(".wb-foot")).to_contain_text(text)
+
+    def type_into(self, row, name, text):
+        self.cell(row, name).click()
+        self.keys.type(text)
+        self.keys.press("Enter")
