@@ -2,14 +2,15 @@
 import { float, make } from "./dom.js";
 
 const HINT = "Enter saves · Shift+Enter new line · Esc cancels";
+const CHOICE_HINT = "Pick one, or type a new value";
 
 // `done(text, how)` is called once, with null for a cancelled edit. `choices` is a promise of values to offer.
-export function openEditor(root, { where, title, text, problem, choices, done }) {
+export function openEditor(root, { where, title, caption, text, problem, choices, done }) {
   const { width, height } = where();
   const box = make("textarea", { value: text, dir: "auto", ariaLabel: title, rows: 1, spellcheck: !choices });
   const list = make("div", { className: "wb-choices", role: "listbox" });
   const complaint = problem && make("div", { className: "wb-problem", role: "alert" }, problem);
-  const popup = make("div", { className: "wb-editor" }, box, complaint, list, make("small", {}, `${title} · ${HINT}`));
+  const popup = make("div", { className: "wb-editor" }, box, complaint, list, make("small", {}, caption ?? (choices ? CHOICE_HINT : HINT)));
   popup.style.width = `${Math.max(width ?? 0, choices ? 260 : 420)}px`;
   box.style.minHeight = `${height ?? 32}px`;
   const remove = float(root, popup, where);

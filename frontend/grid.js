@@ -166,7 +166,7 @@ async function render({ model, el, ask }) {
       const reply = await send("set", { ...selection, text: typed });
       if (reply.problem) setField(anchor, column, { ...selection, seen: {} }, { text: typed, problem: reply.problem });
     }
-    openEditor(root, { where: anchor, title, text, problem, choices: choicesFor(column), done });
+    openEditor(root, { where: anchor, title, caption: `Sets ${title}`, text, problem, choices: choicesFor(column), done });
   }
 
   async function press(action, button) {

@@ -36,7 +36,8 @@ def serve(folder):
     notices = folder / ".jupyter/settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings"
     notices.parent.mkdir(parents=True, exist_ok=True)
     notices.write_text(json.dumps({"fetchNews": "false"}))
-    server = subprocess.Popen(command, env=environment | own | {"JUPYTER_TOKEN": token})
+    with (folder / ".jupyter/log").open("w") as log:
+        server = subprocess.Popen(command, env=environment | own | {"JUPYTER_TOKEN": token}, stderr=log)
 
     def address(path):
         return f"http://127.0.0.1:{port}/{path}?token={token}"
