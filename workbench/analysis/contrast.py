@@ -48,10 +48,10 @@ class Listed:
 
 
 class Contrast:
-    def __init__(self, outcomes: Sequence[Outcome], on: str = "pass") -> None:
+    def __init__(self, outcomes: Sequence[Outcome], on: str = "pass", holdout: "Contrast | None" = None) -> None:
         if on not in tuple(SCALES):
             raise WorkbenchError(f"Runs cannot be compared on={quote(on)}. Use 'pass' or 'score'.")
-        self.outcomes, self.on = outcomes, on
+        self.outcomes, self.on, self.holdout = outcomes, on, holdout
         self.names = _distinct([outcome.info.name for outcome in outcomes])
         if on == "score" and not self.has_scores:
             raise WorkbenchError(

@@ -28,6 +28,7 @@ def compare(a: Run, b: Run, *more: Run, on: str = "pass") -> Comparison:
         change.broken       # the cases that v2 broke, with both outputs
     """
     from workbench.analysis.contrast import Contrast
+    from workbench.analysis.overfitting import holdout_run
 
     runs = (a, b, *more)
     for run in runs:
@@ -35,7 +36,14 @@ def compare(a: Run, b: Run, *more: Run, on: str = "pass") -> Comparison:
             raise WorkbenchError(
                 f"compare takes runs, and was given {quote(run)}. Pass what .run() returned, or a set's .runs[name]."
             )
-    return Comparison(Contrast([run._outcome for run in runs], on))
+    held = [
+        Run(run._store, stored)._outcome
+        for run in (a, runs[-1])
+        if (stored := holdout_run(run._store.folder, run._stored.info))
+    ]
+    both = len(held) == 2 and held[0].info.id != held[1].info.id
+    scored = on != "score" or all(outcome.mean_score is not None for outcome in held)
+    return Comparison(Contrast([run._outcome for run in runs], on, Contrast(held, on) if both and scored else None))
 
 
 class Comparison:
@@ -63,6 +71,18 @@ class Comparison:
     def p_value(self) -> float:
         """From a two-sided sign-flip test on the per-case differences."""
         return self._contrast.finding.p_value
+
+    @property
+    def holdout(self) -> Comparison | None:
+        """The same comparison on the hold-out, if both versions have been run there under the same names."""
+        return self._contrast.holdout and Comparison(self._contrast.holdout)
+
+    @property
+    def holdout_verdict(self) -> str | None:
+        """Beside `holdout`: "overfitting", "agrees" or "too small to tell"."""
+        from workbench.analysis.overfitting import agreement
+
+        return self._contrast.holdout and agreement(self._contrast, self._contrast.holdout)
 
     @property
     def fixed(self) -> pd.DataFrame:

@@ -137,6 +137,21 @@ class EvalSet:
         """Go back to a version in `history`. This is itself a change, so nothing is lost."""
         edits.restore(self._store, versions.cases_of(self._store.folder, version))
 
+    def hold_out(self, fraction: float = 0.2) -> None:
+        """Set a share of the cases aside, out of the table, default runs and suggestions, to test a finished change.
+
+        The draw is stratified and repeatable, and keeps near-duplicates together. Call it again as the set grows:
+        it then draws from the new cases only.
+
+        >>> tickets.hold_out(0.2)
+        >>> tickets.run(my_app, name="v2", split="holdout")
+        """
+        from workbench.analysis.holdout import hold_out
+
+        moved = hold_out(self._store, fraction)
+        held = len(select(self._store.snapshot().cases, split="holdout"))
+        tell(f"{held:,} of {count(len(self), 'case')} are held out, {moved:,} of them newly.")
+
     def run(
         self,
         target: Any,
@@ -182,6 +197,8 @@ class EvalSet:
             tell(f"The last run named {name!r} is unfinished. This one starts afresh; reuse=True would carry it on.")
         filtered = len(cases) < len(select(snapshot.cases, split=split))
         settings = {"name": name, "target": plan.target.settings, "repeats": repeats, "split": split}
+        if split != "dev":
+            settings["look"] = 1 + max((run.info.look for run in earlier), default=0)
         return Run(self._store, launch(self._store, snapshot, plan, jobs, filtered=filtered, **settings), plan)
 
     def __repr__(self) -> str:

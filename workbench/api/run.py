@@ -130,11 +130,11 @@ class Run:
             judge = self._plan.judge
         elif judge is None and info.judge:
             judge = Judge(from_description(info.judge["model"]), rubric=info.judge["rubric"])
-        jobs = jobs_to_rescore(self._stored, snapshot.cases)
+        jobs = jobs_to_rescore(self._stored, select(snapshot.cases, split=info.split))
         if not jobs:
-            raise WorkbenchError(f"Every case of {self.name!r} is now retired or sends something else. Run it again.")
+            raise WorkbenchError(f"Every case of {self.name!r} is now retired, held out or changed. Run it again.")
         if left_out := self._stored.table.num_rows - len(jobs):
-            tell(f"Left out {count(left_out, 'result')} whose case is now retired or sends something else.")
+            tell(f"Left out {count(left_out, 'result')} whose case is now retired, held out or sends something else.")
         plan = make_plan(None, [job.case for job in jobs], checks, judge, concurrency, timeout)
         stored = launch(
             self._store,
@@ -145,6 +145,7 @@ class Run:
             target=info.target,
             repeats=info.repeats,
             split=info.split,
+            look=info.look,
             filtered=len(jobs) < len(select(snapshot.cases, split=info.split)) * info.repeats,
             rescored_from=info.id,
         )

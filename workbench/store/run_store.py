@@ -40,6 +40,8 @@ class RunInfo(msgspec.Struct, kw_only=True):
     judge: dict[str, Any] | None = None
     repeats: int = 1
     split: str = "dev"
+    look: int = 0
+    """For a run that takes in the hold-out: how many have, this one included."""
     filtered: bool = False
     planned: int
     finished: bool = False

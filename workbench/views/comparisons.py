@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, get_args
 
 from workbench.analysis.contrast import Change, Contrast, Listed
+from workbench.analysis.overfitting import agreement
 from workbench.analysis.statistics import ALPHA
 from workbench.cases.schema import CRITERIA, SENT
 from workbench.views import html, results
@@ -14,8 +15,7 @@ CHANGES: tuple[Change, ...] = get_args(Change)
 
 
 def sentence(contrast: Contrast) -> str:
-    lead, rest = _statement(contrast)
-    return " ".join([lead, *rest])
+    return " ".join(" ".join([lead, *rest]) for lead, rest in (_statement(contrast), *_on_holdout(contrast)))
 
 
 def summary_html(contrast: Contrast) -> str:
@@ -23,6 +23,8 @@ def summary_html(contrast: Contrast) -> str:
 
 
 def static_html(contrast: Contrast) -> str:
+    if any(outcome.info.split != "dev" for outcome in contrast.outcomes):
+        return summary_html(contrast)
     listed = {change: contrast.listed(change) for change in CHANGES}
     changes = {
         change: (contrast.cases(cases[:STATIC_ROWS]).to_pylist(), len(cases)) for change, cases in listed.items()
@@ -49,7 +51,7 @@ def detail_html(contrast: Contrast, case: Listed) -> str:
 
 
 def _summary(contrast: Contrast) -> dict[str, Any]:
-    statements, notes = [_statement(contrast)], []
+    statements, notes = [_statement(contrast), *_on_holdout(contrast)], []
     if contrast.has_scores and not contrast.scoring_changes:
         statements.append(_statement(Contrast(contrast.outcomes, "score" if contrast.on == "pass" else "pass")))
     if len(contrast.names) > 2:
@@ -84,6 +86,19 @@ def _statement(contrast: Contrast) -> tuple[str, list[str]]:
     if found.cases_needed:
         said.append(f"It would take about {found.cases_needed:,} cases to show a difference of this size.")
     return lead, said + _caveats(contrast)
+
+
+def _on_holdout(dev: Contrast) -> list[tuple[str, list[str]]]:
+    if (held := dev.holdout) is None:
+        return []
+    lead = {
+        "overfitting": "Overfitting: the gain on dev is significantly larger than on the hold-out.",
+        "agrees": "The hold-out agrees.",
+        "too small to tell": "The hold-out is too small to tell whether it agrees.",
+    }[agreement(dev, held)]
+    verdict, rest = _statement(held)
+    looks = max(outcome.info.look for outcome in held.outcomes)
+    return [(lead, [verdict if held.scoring_changes or not rest else f"There: {rest[0]}", f"That was look {looks}."])]
 
 
 def _caveats(contrast: Contrast) -> list[str]:

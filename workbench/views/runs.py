@@ -53,7 +53,7 @@ def static_html(outcome: Outcome) -> str:
         "run.html",
         **_summary(outcome),
         groups=groups,
-        rows=results.failures_first(outcome.table, STATIC_ROWS),
+        rows=results.failures_first(outcome.table, STATIC_ROWS) if outcome.info.split == "dev" else [],
         size=outcome.table.num_rows,
     )
 
@@ -95,7 +95,7 @@ def _sentences(outcome: Outcome) -> list[str]:
     if info.filtered:
         said.append("Filtered: this is not the whole set.")
     if info.split != "dev":
-        said.append("Hold-out cases only." if info.split == "holdout" else "Hold-out cases included.")
+        said.append(f"Hold-out cases {'only' if info.split == 'holdout' else 'included'}: look {info.look}.")
     return said
 
 

@@ -12,6 +12,7 @@ from workbench.widgets import display
 from workbench.widgets.chart import Chart, side_by_side
 from workbench.widgets.grid import Column, Grid
 from workbench.widgets.listing import Row
+from workbench.widgets.veil import veiled
 
 
 def show(contrast: Contrast) -> None:
@@ -22,7 +23,7 @@ def show(contrast: Contrast) -> None:
 
     groupings = runs.groupings(contrast.outcomes[-1]) if len(contrast.differences) else []
     charts = [Chart(comparison_chart(contrast, by), partial(pick, by)) for by in groupings]
-    panel = VBox([HTML(comparisons.summary_html(contrast)), side_by_side(charts), grid])
+    panel = VBox([HTML(comparisons.summary_html(contrast)), side_by_side(charts), veiled(grid, contrast.outcomes)])
     display.show(panel, comparisons.static_html(contrast), comparisons.sentence(contrast))
 
 

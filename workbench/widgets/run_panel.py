@@ -12,6 +12,7 @@ from workbench.views.charts import rates_chart
 from workbench.widgets import display
 from workbench.widgets.chart import Chart, side_by_side
 from workbench.widgets.grid import Column, Grid
+from workbench.widgets.veil import veiled
 
 
 def show(outcome: Outcome) -> None:
@@ -22,7 +23,7 @@ def show(outcome: Outcome) -> None:
         grid.narrow(f"{by}: {group}", lambda row: row["position"] in chosen)
 
     charts = [Chart(rates_chart(outcome, by), partial(pick, by)) for by in runs.groupings(outcome)]
-    panel = VBox([HTML(runs.summary_html(outcome)), side_by_side(charts), grid])
+    panel = VBox([HTML(runs.summary_html(outcome)), side_by_side(charts), veiled(grid, [outcome])])
     display.show(panel, runs.static_html(outcome), runs.headline(outcome))
 
 

@@ -1,0 +1,102 @@
+"""Draws the hold-out: stratified, repeatable, and with near-duplicates on one side."""
+
+import heapq
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from workbench.analysis import similarity
+from workbench.cases.cells import to_cell
+from workbench.cases.schema import SENT, Case
+from workbench.cases.values import digest
+from workbench.errors import WorkbenchError
+from workbench.store import edits
+from workbench.store.case_store import CaseStore
+from workbench.store.folder import Folder
+from workbench.wording import quote, tell
+
+STRATA = ("category", "label", "kind", "expected")
+Unit = list[Case]
+"""Cases that must be on the same side."""
+
+
+def hold_out(store: CaseStore, fraction: float) -> int:
+    """Bring the hold-out up to this share of the set, and return how many cases that moved.
+
+    No case leaves it. A case that an earlier draw left in dev has been tuned on since, so only a larger fraction
+    draws from those again.
+    """
+    if isinstance(fraction, bool) or not isinstance(fraction, int | float) or not 0 < fraction < 1:
+        raise WorkbenchError(f"{quote(fraction)} is not a share of the set. Pass one between 0 and 1, such as 0.2.")
+    cases, ids = store.snapshot().cases, list(store.current())
+    if round(fraction * len(cases)) in (0, len(cases)):
+        raise WorkbenchError(f"Holding out {fraction:g} of {len(cases):,} would leave one side empty. Add more cases.")
+    last = store.folder.settings().get("holdout", {})
+    settled = ids[: ids.index(last["through"]) + 1] if last.get("through") in ids else []
+    if fraction > last.get("fraction", 0) or not any(map(_held, cases)):
+        settled = []
+    # A regression case is a failure that someone set out to fix, and the gate must keep seeing it.
+    free = {case["id"] for case in cases if not _held(case) and case.get("kind") != "regression"}.difference(settled)
+    moved = _draw(_units(store.folder, cases, fraction), free, fraction) if free else []
+    changes = {case["id"]: {"split": "holdout", "reviewed": case.get("reviewed")} for case in moved}
+    edits.edit(store, changes, why="hold_out")
+    if len(settled) < len(ids):
+        store.folder.update_settings(holdout={"fraction": max(fraction, last.get("fraction", 0)), "through": ids[-1]})
+    return len(moved)
+
+
+def _units(folder: Folder, cases: Sequence[Case], fraction: float) -> list[Unit]:
+    alike: dict[str, Unit] = {}
+    for case in cases:
+        alike.setdefault("\n".join(to_cell(name, case[name]) for name in SENT if name in case), []).append(case)
+    units = list(alike.values())
+    for group in similarity.near_duplicates(similarity.vectors(folder, alike)):
+        joined = [case for index in group for case in units[index]]
+        if len(joined) > max(fraction * len(cases), 5):
+            tell(f"{len(joined):,} cases are worded alike, too many for one side. Only exact copies stay together.")
+            continue
+        for index in group:
+            units[index] = joined if index == group[0] else []
+    return [sorted(unit, key=lambda case: case["id"]) for unit in units if unit]
+
+
+def _draw(units: list[Unit], free: Collection[str], fraction: float) -> list[Case]:
+    moved = [case for unit in units if any(map(_held, unit)) for case in unit if case["id"] in free]
+    cases = [case for unit in units for case in unit]
+    wanted = round(fraction * len(cases)) - sum(map(_held, cases)) - len(moved)
+    for unit in _in_turn(units, free, fraction):
+        if wanted <= 0:
+            break
+        if len(unit) < 2 * wanted:
+            moved += unit
+            wanted -= len(unit)
+    return moved
+
+
+def _in_turn(units: list[Unit], free: Collection[str], fraction: float, path: tuple[str, ...] = ()) -> Iterator[Unit]:
+    """The units that may move, each next one from the stratum that is furthest below its share."""
+    if len(path) == len(STRATA):
+        movable = [unit for unit in units if all(case["id"] in free for case in unit)]
+        yield from sorted(movable, key=lambda unit: _chance(unit[0]["id"]))
+        return
+    strata: dict[str, list[Unit]] = {}
+    for unit in units:
+        strata.setdefault(to_cell("", unit[0].get(STRATA[len(path)])), []).append(unit)
+    queue = []
+    for name, members in strata.items():
+        excess = sum(len(unit) * (any(map(_held, unit)) - fraction) for unit in members)
+        # Without the offset, a stratum whose share is under one case would never be drawn from.
+        queue.append((excess + _chance((*path, name)), name, _in_turn(members, free, fraction, (*path, name))))
+    heapq.heapify(queue)
+    while queue:
+        excess, name, rest = heapq.heappop(queue)
+        if drawn := next(rest, None):
+            yield drawn
+            heapq.heappush(queue, (excess + len(drawn), name, rest))
+
+
+def _held(case: Case) -> bool:
+    return case.get("split") == "holdout"
+
+
+def _chance(key: Any) -> float:
+    return int(digest(key), 16) / 16**16
