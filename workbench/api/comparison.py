@@ -75,14 +75,14 @@ class Comparison:
     @property
     def holdout(self) -> Comparison | None:
         """The same comparison on the hold-out, if both versions have been run there under the same names."""
-        return self._contrast.holdout and Comparison(self._contrast.holdout)
+        return Comparison(self._contrast.holdout) if self._contrast.holdout else None
 
     @property
     def holdout_verdict(self) -> str | None:
         """Beside `holdout`: "overfitting", "agrees" or "too small to tell"."""
         from workbench.analysis.overfitting import agreement
 
-        return self._contrast.holdout and agreement(self._contrast, self._contrast.holdout)
+        return agreement(self._contrast, self._contrast.holdout) if self._contrast.holdout else None
 
     @property
     def fixed(self) -> pd.DataFrame:
