@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workbench.api.launch import launch, name_for
 from workbench.api.run import Run
 from workbench.api.runs import Runs
 from workbench.cases import columns as frames
@@ -16,13 +15,13 @@ from workbench.cases.schema import clean_fields
 from workbench.cases.selection import Where, select
 from workbench.errors import WorkbenchError
 from workbench.formats import reading
-from workbench.running import jobs as job_lists
-from workbench.running.plan import TIMEOUT, Concurrency, at_least_one, make_plan
+from workbench.running.launch import run_set
+from workbench.running.plan import TIMEOUT, Concurrency
 from workbench.scoring.criteria import Checks
 from workbench.store import edits, records, versions
 from workbench.store.case_store import open_store
-from workbench.store.run_store import list_runs
 from workbench.views import changes as change_views
+from workbench.views.progress import progress
 from workbench.wording import count, quote, tell
 
 if TYPE_CHECKING:
@@ -176,30 +175,10 @@ class EvalSet:
 
         >>> tickets.run(Prompt("Name the queue: {{ input }}"), name="v1", repeats=3)
         """
-        snapshot = self._store.snapshot()
-        cases = select(snapshot.cases, where, split)
-        if not cases:
-            cause = f"none of its cases match where={quote(where)} and split={split!r}. Loosen the filter"
-            raise WorkbenchError(
-                f"Nothing to run in {self.path}: {cause if snapshot.cases else 'it is empty. Add a case'}."
-            )
-        plan = make_plan(target, cases, checks, judge, concurrency, timeout)
-        if plan.target is None:
-            raise WorkbenchError("The target is None. Pass the function itself, without calling it, or a wb.Prompt.")
-        repeats = at_least_one("repeats", repeats)
-        jobs = job_lists.jobs_for(plan.target, cases, repeats)
-        earlier = list_runs(self._store.folder)
-        name = name_for(name, earlier)
-        namesakes = [run for run in reversed(earlier) if run.info.name == name]
-        if reuse or (reuse is None and plan.target.model is not None):
-            job_lists.reuse(jobs, namesakes)
-        elif reuse is None and namesakes and not namesakes[0].info.finished:
-            tell(f"The last run named {name!r} is unfinished. This one starts afresh; reuse=True would carry it on.")
-        filtered = len(cases) < len(select(snapshot.cases, split=split))
-        settings = {"name": name, "target": plan.target.settings, "repeats": repeats, "split": split}
-        if split != "dev":
-            settings["look"] = 1 + max((run.info.look for run in earlier), default=0)
-        return Run(self._store, launch(self._store, snapshot, plan, jobs, filtered=filtered, **settings), plan)
+        which = {"name": name, "repeats": repeats, "where": where, "split": split, "reuse": reuse}
+        how = {"checks": checks, "judge": judge, "concurrency": concurrency, "timeout": timeout}
+        settings: dict[str, Any] = which | how
+        return Run(self._store, *run_set(self._store, target, progress, **settings))
 
     def __repr__(self) -> str:
         return f"EvalSet({self.path.name!r}: {count(len(self), 'case')}, version {self.version})"

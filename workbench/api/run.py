@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.analysis.outcome import Outcome
 from workbench.analysis.review import mark_row
-from workbench.api.launch import launch, name_for
 from workbench.cases.selection import select
 from workbench.errors import WorkbenchError
 from workbench.models.choice import from_description
 from workbench.running.jobs import jobs_to_rescore
+from workbench.running.launch import launch, name_for
 from workbench.running.plan import TIMEOUT, Concurrency, Plan, make_plan
 from workbench.scoring.criteria import Checks
 from workbench.scoring.judge import Judge
@@ -18,6 +18,7 @@ from workbench.store import disk
 from workbench.store.case_store import CaseStore
 from workbench.store.marks import key_of, read_marks
 from workbench.store.run_store import StoredRun, baseline_named, pin
+from workbench.views.progress import progress
 from workbench.wording import count, tell
 
 if TYPE_CHECKING:
@@ -141,6 +142,7 @@ class Run:
             snapshot,
             plan,
             jobs,
+            progress,
             name=name_for(f"{self.name}-rescored" if name is None else name, ()),
             target=info.target,
             repeats=info.repeats,

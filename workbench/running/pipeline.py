@@ -20,6 +20,7 @@ from workbench.running.plan import Plan
 from workbench.scoring import criteria
 from workbench.wording import quote
 
+NOT_SCORED = "the run stopped before this output was scored"
 _TICK_SECONDS = 0.02
 
 
@@ -40,6 +41,8 @@ class Tally:
     """How far a run has come."""
 
     total: int = 0
+    wanted: int = 0
+    """For cases that are being suggested: how many were asked for. `total` is how many have come."""
     answered: int = 0
     done: int = 0
     statuses: Counter[str] = field(default_factory=Counter)
@@ -235,8 +238,7 @@ class Pipeline:
 
     def _keep_for_now(self, job: Job, stage: str) -> None:
         """The output may have been paid for, so it is stored before it waits."""
-        reason = "the run stopped before this output was scored"
-        self._keep(self._without_secrets(job.result | {"status": "error", "error_in": stage, "reason": reason}))
+        self._keep(self._without_secrets(job.result | {"status": "error", "error_in": stage, "reason": NOT_SCORED}))
 
     def _finish(self, job: Job) -> None:
         self._keep(self._without_secrets(job.result))
