@@ -118,7 +118,7 @@ function render({ model, el, ask }) {
     focus();
   };
 
-  root.dataset.lmSuppressShortcuts = "true";
+  // JupyterLab would take these keys as commands on the cell. Only its save gets through.
   root.onkeydown = (event) => {
     const chord = event.ctrlKey || event.metaKey || event.altKey;
     if (chord && event.key === "s") return;

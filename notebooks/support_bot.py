@@ -12,7 +12,7 @@ POLICY = [
     "You can change the address or cancel an order until it is dispatched. After that, send it back as a return.",
     "If a parcel is 7 days late, or is marked as delivered and has not arrived, we send a replacement or refund you.",
     "You can return unused items within 30 days of delivery. Start the return under Orders in your account.",
-    "A return label costs $6, which is taken from your refund. It is free if the item is faulty or not what you ordered.",
+    "A return label costs $6, which is taken from your refund. It is free if the item is faulty or not as ordered.",
     "Refunds go to the original payment method within 5 working days of the return reaching our warehouse.",
     "We are sorry if an item arrived damaged. Send us a photo within 14 days and we will replace it free of charge.",
     "Gift cards, personalised items and clearance items cannot be returned, unless they are faulty.",
@@ -27,6 +27,12 @@ Policy:
 """
 PASSAGES = 2
 LEAST_SIMILARITY = 0.25
+# Model-labelled marks: the cases of golden/support-bot on which `reply` meets every criterion. It fails the others.
+MARKED_PASS = {
+    *("t7752da471ff", "g1b2bb53d037", "gf5e0d995b79", "pb42c0005f1a", "g52dbf75443c"),
+    *("k14d220a6583", "s2a38ba66524", "zd9336ffec67", "nb70513f2f1d", "h5902ba1c430"),
+    *("p18f11c9fe2f", "z405196bd95b", "p98a9a8884d0", "wb462d7684ce", "q00180141382"),
+}
 
 
 @cache

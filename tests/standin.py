@@ -48,8 +48,34 @@ def last_text(body):
     return text_of(body["messages"][-1]["content"])
 
 
+def schema_of(body):
+    return body.get("output_config", {}).get("format", {}).get("schema")
+
+
+def default_reply(body):
+    """The least that fits the schema if one is asked for, and otherwise an echo."""
+    schema = schema_of(body)
+    return json.dumps(_least(schema, schema)) if schema else last_text(body)
+
+
+def _least(schema, root):
+    if "$ref" in schema:
+        return _least(root["$defs"][schema["$ref"].rpartition("/")[2]], root)
+    if "anyOf" in schema:
+        return _least(schema["anyOf"][0], root)
+    if "enum" in schema or "const" in schema:
+        return schema["enum"][0] if "enum" in schema else schema["const"]
+    match schema["type"]:
+        case "object":
+            return {name: _least(schema["properties"][name], root) for name in schema.get("required", ())}
+        case "array":
+            return [_least(schema["items"], root)] * schema.get("minItems", 0)
+        case kind:
+            return {"string": "", "boolean": False, "integer": 0, "number": 0, "null": None}[kind]
+
+
 class StandIn:
-    """`reply` scripts the answers (an echo by default), after `delay` seconds.
+    """`reply` scripts the answers (`default_reply` unless you set it), after `delay` seconds.
 
     `requests` holds every body received, refused ones too, and `peak` the most that were open at once.
     """
@@ -59,7 +85,7 @@ class StandIn:
 
         self.key = KEY
         self.models = set(get_args(get_args(Model)[0]))
-        self.reply = last_text
+        self.reply = default_reply
         self.delay = 0.0
         self.requests = []
         self.peak = 0

@@ -5,6 +5,7 @@ import pytest
 from nbclient import NotebookClient
 
 import workbench as wb
+from tests.standin import default_reply, schema_of
 from workbench.cli.guides import FIRST_GUIDE, lay_out
 
 CHECKOUT = Path(__file__).parents[2]
@@ -48,13 +49,15 @@ def test_a_guide_runs_without_a_key_and_again_without_changing_its_sets(guide):
 
 @every_guide
 def test_a_guide_runs_with_a_key(guide, api):
-    api.reply = lambda body: "billing"
+    api.reply = lambda body: default_reply(body) if schema_of(body) else "billing"
     printed = follow(guide)
     if guide == FIRST_GUIDE:
         assert "Running two prompts on Claude" in printed
         tickets = wb.EvalSet("golden/tickets")
         assert len(api.requests) == 2 * len(tickets)
         assert tickets.runs["v2"].pass_rate == pytest.approx((tickets.cases["expected"] == "billing").mean())
+    if guide == "notebooks/08-judge.ipynb":
+        assert set(wb.EvalSet("golden/support-bot").runs["v1"].results["score"]) == {1}
 
 
 def test_the_router_has_seen_no_ticket_of_the_set():

@@ -26,7 +26,7 @@ class ReviewWidget(Bundled):
         self._review = review
 
     def on_act(self, payload: dict[str, Any]) -> dict[str, Any]:
-        """Do one thing to the row that the browser was showing. A refusal comes back as a `problem` to show."""
+        """Do one thing to the row that the browser was showing."""
         review = self._review
         actions: dict[str, Callable[[], None]] = {
             "pass": lambda: review.answer(True, payload["note"]),
@@ -37,15 +37,11 @@ class ReviewWidget(Bundled):
             "edit": lambda: review.edit(payload["cells"]),
             "reference": review.take_as_reference,
         }
-        problem = None
-        try:
-            if payload["place"] != review.place:
-                raise WorkbenchError("The review had moved on in another view, so nothing was changed.")
-            actions[payload["action"]]()
-        except WorkbenchError as error:
-            problem = str(error)
+        if payload["place"] != review.place:
+            raise WorkbenchError("The review had moved on in another view, so nothing was changed.")
+        actions[payload["action"]]()
         self.view = review.view()
-        return {"problem": problem}
+        return {}
 
 
 class ReviewPanel:
@@ -59,7 +55,3 @@ class ReviewPanel:
 
     def _ipython_display_(self) -> None:
         display.show(ReviewWidget(Review(self._store, self._run)), static_html(self._run.info), repr(self))
-
-
-def review_panel(store: CaseStore, run: StoredRun) -> ReviewPanel:
-    return ReviewPanel(store, run)

@@ -1,0 +1,67 @@
+from playwright.sync_api import expect
+
+import workbench as wb
+
+SET_UP = """
+import workbench as wb
+cases = wb.EvalSet("cases")
+cases.extend({"input": f"question {n}", "must_contain": "question" if n % 2 else "absent"} for n in range(4))
+run = cases.run(lambda text: f"<img src=x onerror=alert(1)> {text}", name="v1")
+run.review()
+"""
+
+
+def test_a_run_is_reviewed_from_the_keyboard_and_its_cases_are_fixed_on_the_way(notebook, folder):
+    opened = notebook(SET_UP)
+    panel, keys = opened.run(0).locator(".wb-review"), opened.page.keyboard
+    page, message = panel.locator(".page"), panel.get_by_role("status")
+    expect(page).to_contain_text("<img src=x onerror=alert(1)>")
+    expect(panel.locator("img")).to_have_count(0)
+    expect(panel).not_to_contain_text("automatic verdict")
+
+    def press(key):
+        before = page.inner_text()
+        keys.press(key)
+        expect(page).not_to_have_text(before, use_inner_text=True)
+
+    panel.locator(".count").click()
+    keys.type("nfalls short")  # N opens the note, where F and S are only letters.
+    keys.press("Enter")
+    press("f")
+    expect(panel.locator(".previous")).to_contain_text("automatic verdict")
+    press("s")
+    press("b")
+    expect(panel).not_to_contain_text("automatic verdict")
+    press("b")
+    expect(page).to_contain_text("Already answered")
+    expect(panel.get_by_label("Note")).to_have_value("falls short")
+
+    panel.get_by_label("Failure label").fill("tone")
+    keys.press("Enter")
+    expect(message).to_have_text("Label saved.")
+    panel.get_by_role("button", name="Edit criteria").click()
+    panel.get_by_label("max_words").fill("many")
+    panel.get_by_role("button", name="Save criteria").click()
+    expect(message).to_contain_text("many")
+    panel.get_by_role("button", name="Pass").click()
+    expect(message).to_contain_text("Save or cancel")
+    panel.get_by_label("max_words").fill("40")
+    panel.get_by_role("button", name="Save criteria").click()
+    expect(page).to_contain_text("max_words: 40")
+    panel.get_by_role("button", name="Use output as reference").click()
+    expect(message).to_contain_text("Saved as the case's reference")
+
+    for key in "sppp":
+        press(key)
+    expect(page).to_contain_text("Every output is marked")
+    expect(opened.page.locator(".jp-Cell")).to_have_count(1)  # To JupyterLab, B means a new cell.
+    with opened.page.expect_response(lambda reply: reply.request.method == "PUT" and "/api/contents/" in reply.url):
+        keys.press("Control+s")
+
+    cases = wb.EvalSet(folder / "cases")
+    results = cases.runs["v1"].results.set_index("id")
+    assert list(results["marked"]) == ["sampled"] * 4
+    (failed,) = results.index[results["status"] == "fail"]
+    assert results.loc[failed, "mark_note"] == "falls short"
+    fixed = cases.cases.set_index("id").loc[failed]
+    assert (fixed["label"], fixed["max_words"], fixed["reference"]) == ("tone", 40, results.loc[failed, "output"])
