@@ -16,6 +16,7 @@ from workbench.analysis.outcome import ROW_SHAPES, Outcome
 from workbench.analysis.pairing import SCALES, Side
 from workbench.analysis.rates import Rate
 from workbench.analysis.statistics import ALPHA, Floats
+from workbench.analysis.usage import PerResult, per_result
 from workbench.cases import columns
 from workbench.errors import WorkbenchError
 from workbench.wording import quote
@@ -81,17 +82,26 @@ class Contrast:
         if p_value >= ALPHA:
             needed = statistics.cases_needed(self.differences)
             return Finding("cannot tell", delta, (low, high), p_value, cases_needed=needed)
-        adverse = self._differences_if(best, worst) if delta > 0 else self._differences_if(worst, best)
+        adverse = self.differences_if(best, worst) if delta > 0 else self.differences_if(worst, best)
+        adverse = adverse[~np.isnan(adverse)]
         adverse_p = statistics.sign_flip(adverse)
         if adverse_p < ALPHA and adverse.mean() * delta > 0:
             return Finding("better" if delta > 0 else "worse", delta, (low, high), p_value)
         adverse_low, adverse_high = statistics.difference_interval(adverse, span, adverse_p)
         return Finding("cannot tell", delta, (min(low, adverse_low), max(high, adverse_high)), p_value, fragile=True)
 
-    def _differences_if(self, before: float, after: float) -> Floats:
-        """The differences if the results that each run lost to errors had these values."""
-        filled = _minus(self.after.mean_if(after)[self.pairs.after], self.before.mean_if(before)[self.pairs.before])
-        return filled[~np.isnan(filled)]
+    def differences_if(self, before: float, after: float) -> Floats:
+        """Each pair's difference if the results that each run lost to errors had these values. NaN if it has none."""
+        return _minus(self.after.mean_if(after)[self.pairs.after], self.before.mean_if(before)[self.pairs.before])
+
+    @property
+    def spending(self) -> tuple[PerResult, PerResult]:
+        """What a result took in each of the two runs, on the paired cases."""
+        old, new = (
+            per_result(side.table, np.isin(side.case, cases))
+            for side, cases in ((self.before, self.old), (self.after, self.new))
+        )
+        return old, new
 
     @property
     def means(self) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.analysis import similarity
 from workbench.cases.cells import to_cell
-from workbench.cases.schema import SENT, Case
+from workbench.cases.schema import Case
 from workbench.cases.values import digest
 from workbench.errors import WorkbenchError
 from workbench.store import edits
@@ -47,7 +47,7 @@ def hold_out(store: CaseStore, fraction: float) -> int:
 def _units(folder: Folder, cases: Sequence[Case], fraction: float) -> list[Unit]:
     alike: dict[str, Unit] = {}
     for case in cases:
-        alike.setdefault("\n".join(to_cell(name, case[name]) for name in SENT if name in case), []).append(case)
+        alike.setdefault(similarity.text_of(case), []).append(case)
     units = list(alike.values())
     for group in similarity.near_duplicates(similarity.vectors(folder, alike)):
         joined = [case for index in group for case in units[index]]

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench.cases.cells import to_cell
+from workbench.cases.schema import SENT, Case
 from workbench.models import embeddings
 from workbench.store import vector_store
 from workbench.store.folder import Folder
@@ -19,6 +21,11 @@ NEAR = 0.92
 _SAVED_EVERY = 512
 _BLOCK = 2048
 _SKETCH = 95
+
+
+def text_of(case: Case) -> str:
+    """All that a case sends."""
+    return "\n".join(to_cell(name, case[name]) for name in SENT if name in case)
 
 
 def vectors(folder: Folder, texts: Iterable[str]) -> Vectors:

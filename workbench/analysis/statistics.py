@@ -57,6 +57,13 @@ def _on_lattice(moved: Floats) -> NDArray[np.int64]:
     return np.asarray(steps // np.gcd.reduce(steps))
 
 
+def holm(p_values: Floats) -> Floats:
+    """Adjusted so that the chance of any false claim among them all is no more than it was for one."""
+    order = p_values.argsort(kind="stable")
+    stepped = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(stepped, 1.0)[order.argsort()]
+
+
 def difference_interval(differences: Floats, span: float, p_value: float) -> tuple[float, float]:
     """A 95% interval for the mean difference, which leaves out zero exactly when the test does."""
     padded = np.append(differences, [-span, span])

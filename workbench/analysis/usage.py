@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,24 @@ class Usage:
     output_tokens: int
     cost: float | None
     unpriced: int
+
+
+@dataclass(frozen=True)
+class PerResult:
+    """The target's median seconds, and its mean tokens and cost. Each is None where it is not known."""
+
+    latency: float | None
+    tokens: float | None
+    cost: float | None
+
+
+def per_result(table: pa.Table, wanted: NDArray[np.bool_]) -> PerResult:
+    """A reused output counts at what it first took: the question is what the target costs, and not the run."""
+    table = table.select(["latency", "input_tokens", "output_tokens", "cost"]).filter(wanted)
+    times, spent = latency(table), _usage(*table.columns[1:])
+    tokens = pc.mean(pc.add(table["input_tokens"], table["output_tokens"])).as_py()
+    cost = pc.mean(table["cost"]).as_py() if spent and not spent.unpriced else None
+    return PerResult(times[0] if times else None, tokens, cost)
 
 
 def reused(table: pa.Table) -> int:

@@ -99,6 +99,15 @@ class Comparison:
         """The cases that could not be compared, each with its `reason`."""
         return self._contrast.frame("excluded")
 
+    @property
+    def slices(self) -> pd.DataFrame:
+        """Each label and category with its own `verdict`, greatest fall first. `p_value` allows for their number."""
+        import pandas as pd
+
+        from workbench.analysis.slices import Move, moves
+
+        return pd.DataFrame(map(vars, moves(self._contrast)), columns=list(Move.__annotations__))
+
     def rates(self, by: str = "label", *, depth: int | None = None) -> pd.DataFrame:
         """Each run's pass rate by group on the paired cases, with `delta` and `cases`, greatest fall first.
 

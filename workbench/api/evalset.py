@@ -77,8 +77,10 @@ class EvalSet:
     @property
     def history(self) -> pd.DataFrame:
         """A row for each change, oldest first: the version it led to, the old values, and the runs that used it."""
+        from workbench.views.history import history
+
         self._store.current()
-        return change_views.history(self._store.folder)
+        return history(self._store.folder)
 
     @property
     def runs(self) -> Runs:

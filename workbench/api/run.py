@@ -155,9 +155,9 @@ class Run:
 
     def review(self) -> Any:
         """A panel that shows one output at a time for you to pass or fail, in a random order within each verdict."""
-        from workbench.widgets.review_panel import review_panel
+        from workbench.widgets.review_panel import ReviewPanel
 
-        return review_panel(self._store, self._stored)
+        return ReviewPanel(self._store, self._stored)
 
     def mark(
         self, id: str, passed: bool | None, note: str | None = None, sampled: bool = False, *, repeat: int | None = None

@@ -1,11 +1,20 @@
 """A set's runs, by name."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from workbench.api.run import Run
 from workbench.errors import WorkbenchError, nearest
 from workbench.store.case_store import CaseStore
 from workbench.store.run_store import StoredRun, list_runs
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from plotly.graph_objects import Figure
+
+    from workbench.analysis.trend import Point
 
 
 class NoSuchRun(WorkbenchError, KeyError):
@@ -13,7 +22,10 @@ class NoSuchRun(WorkbenchError, KeyError):
 
 
 class Runs(Mapping[str, Run]):
-    """`runs["v1"]` is the latest run of that name. A filtered or hold-out run does not displace a full one."""
+    """`runs["v1"]` is the latest run of that name. A filtered or hold-out run does not displace a full one.
+
+    Display it for a table of every run and the trend of the full ones.
+    """
 
     def __init__(self, store: CaseStore) -> None:
         self._store = store
@@ -29,6 +41,35 @@ class Runs(Mapping[str, Run]):
         """Every run, oldest first, those that a later one of the same name displaced included."""
         return [Run(self._store, run) for run in self._stored]
 
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each run in `all`, with its counts, rate and interval. `scope` is "full" for those in the trend."""
+        import pandas as pd
+
+        from workbench.analysis.outcome import RATE_COLUMNS
+        from workbench.analysis.trend import points
+
+        rows = (
+            {"name": p.info.name, "started": pd.Timestamp(p.info.started), "version": p.info.version}
+            | {"scope": p.scope, "pinned": p.pinned, **vars(p.total)}
+            for p in points(self._store.folder, self._stored)
+        )
+        return pd.DataFrame(rows, columns=["name", "started", "version", "scope", "pinned", *RATE_COLUMNS])
+
+    def chart(self) -> Figure:
+        """The pass rate of each full run as a Plotly figure, marked where the set changed.
+
+        >>> tickets.runs.chart()
+        """
+        from workbench.views.trend import trend_chart
+
+        return trend_chart(self._latest())
+
+    def _latest(self) -> list[Point]:
+        from workbench.analysis.trend import points
+        from workbench.views.trend import LATEST
+
+        return points(self._store.folder, self._stored[-LATEST:])
+
     def __getitem__(self, name: str) -> Run:
         if name not in self._named:
             raise NoSuchRun(f"{self._store.folder.path} has no run named {name!r}. {nearest(name, self._named)}")
@@ -41,4 +82,16 @@ class Runs(Mapping[str, Run]):
         return len(self._named)
 
     def __repr__(self) -> str:
-        return "\n".join(repr(run) for run in self.values()) or "No runs yet. Start one with .run(target)."
+        from workbench.views.trend import text
+
+        return text(self._latest(), len(self._stored))
+
+    def _repr_html_(self) -> str:
+        from workbench.views.trend import table_html
+
+        return table_html(self._latest(), len(self._stored), headed=True)
+
+    def _ipython_display_(self) -> None:
+        from workbench.widgets.trend_panel import show
+
+        show(self._latest(), len(self._stored))

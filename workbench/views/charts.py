@@ -53,14 +53,28 @@ def comparison_chart(contrast: Contrast, by: str, depth: int | None = None) -> F
         rates, lane = [runs[name] for runs in shown.values()], _lane(list(shown), place * width - 0.4, width * 0.9)
         colour = COLOURS["pass"] if name == contrast.after.name else EARLIER_RUNS[place % len(EARLIER_RUNS)]
         passes = [rate.rate or 0 for rate in rates]
-        bars.append(lane | {"name": _text(clip(name, 30)), "x": passes, "marker": {"color": colour}})
+        bars.append(lane | {"name": plain(clip(name, 30)), "x": passes, "marker": {"color": colour}})
         captions = _captions(lane, rates, f"{clip(name, 14)}: ", end=1) | {"marker": {"color": TRACK}}
         over += [_errors(lane, rates), _whiskers(lane, rates, INK), captions]
     title = _title(by, "greatest fall first", len(every))
     return _figure(bars + over, list(shown), title, row_height=17 * len(contrast.names) + 2)
 
 
-def _text(text: str) -> str:
+def frame(title: str) -> dict[str, Any]:
+    """The part of a layout that every chart shares."""
+    return {
+        "template": "none",
+        "title": {"text": title, "font": {"size": 13}, "x": 0, "xref": "container", "y": 1, "yanchor": "top"}
+        | {"pad": {"t": 18, "l": 2}},
+        "font": {"color": INK, "size": 12, "family": "system-ui, sans-serif"},
+        "paper_bgcolor": CLEAR,
+        "plot_bgcolor": CLEAR,
+        "hoverlabel": {"bgcolor": "#333333", "font": {"color": "white"}, "align": "left"},
+        "showlegend": False,
+    }
+
+
+def plain(text: str) -> str:
     """Plotly reads tags and entities in any text, and mathematics between dollar signs."""
     return escape(text, quote=False).replace("$", "&#36;")
 
@@ -75,7 +89,7 @@ def _share(rate: Rate, results: int) -> float:
 
 
 def _lane(groups: list[str], offset: float, width: float) -> Trace:
-    names = [_text(group) for group in groups]
+    names = [plain(group) for group in groups]
     return {"type": "bar", "orientation": "h", "y": names, "offset": offset, "width": width, "hoverinfo": "skip"}
 
 
@@ -113,7 +127,7 @@ def _captions(lane: Trace, rates: list[Rate], prefix: str, end: float) -> Trace:
     """A bar over the whole row, which carries the counts and takes the pointer."""
     captions, hovers = [], []
     for group, rate in zip(lane["y"], rates, strict=True):
-        captions.append(_text(prefix + tally(rate)))
+        captions.append(plain(prefix + tally(rate)))
         spread = f"<br>95% interval {interval(rate)}, on {count(rate.cases, 'case')}" if rate.cases else ""
         hovers.append(f"<b>{group}</b><br>{captions[-1]}{spread}")
     return lane | {
@@ -136,31 +150,16 @@ def _figure(traces: list[Trace], groups: list[str], title: str, row_height: int)
 
     captions = [trace for trace in traces if "text" in trace]
     longest = max((len(text) for trace in captions for text in trace["text"]), default=0)
-    names, top, bottom, rows = [_text(group) for group in groups], 62, 6, max(len(groups), 1)
-    layout = {
-        "template": "none",
+    names, top, bottom, rows = [plain(group) for group in groups], 62, 6, max(len(groups), 1)
+    layout = frame(f"{title}<br>{_key(traces)}") | {
         "meta": {"groups": groups},
-        "title": {
-            "text": f"{title}<br>{_key(traces)}",
-            "font": {"size": 13},
-            "x": 0,
-            "xref": "container",
-            "y": 1,
-            "yanchor": "top",
-        }
-        | {"pad": {"t": 18, "l": 2}},
         "height": top + bottom + row_height * rows,
         "margin": {"t": top, "b": bottom, "l": 10, "r": 12 + 6 * longest, "pad": 4},
-        "font": {"color": INK, "size": 12, "family": "system-ui, sans-serif"},
-        "paper_bgcolor": CLEAR,
-        "plot_bgcolor": CLEAR,
         "barmode": "overlay",
-        "hoverlabel": {"bgcolor": "#333333", "font": {"color": "white"}, "align": "left"},
-        "showlegend": False,
         "xaxis": {"range": [0, max(captions[0]["x"], default=1)], "tickvals": [0, 0.5, 1], "tickformat": ".0%"}
         | {"side": "top", "fixedrange": True, "showgrid": False, "zeroline": False, "tickfont": {"size": 11}},
         "yaxis": {"type": "category", "categoryorder": "array", "categoryarray": names, "range": [rows - 0.5, -0.5]}
-        | {"tickvals": names, "ticktext": [_text(_shortened(group)) for group in groups]}
+        | {"tickvals": names, "ticktext": [plain(_shortened(group)) for group in groups]}
         | {"automargin": True, "fixedrange": True, "showgrid": False},
     }
     return Figure(traces, layout)

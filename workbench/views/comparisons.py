@@ -1,25 +1,59 @@
 """A comparison in words, as a page that needs no kernel, and case by case."""
 
-from collections.abc import Callable
-from typing import Any, get_args
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import get_args
 
+from workbench.analysis import slices
 from workbench.analysis.contrast import Change, Contrast, Listed
 from workbench.analysis.overfitting import agreement
+from workbench.analysis.slices import Move
 from workbench.analysis.statistics import ALPHA
 from workbench.cases.schema import CRITERIA, SENT
-from workbench.views import html, results
+from workbench.views import differences, html, results
+from workbench.views.differences import Piece
 from workbench.views.runs import STATIC_ROWS
-from workbench.wording import count, percent, points
+from workbench.wording import clip, count, dollars, percent, points, seconds
 
 CHANGES: tuple[Change, ...] = get_args(Change)
+NAMED_SLICES = 3
+Statement = tuple[str, list[str]]
+"""A lead, which may be empty, and the sentences after it."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """All that is said above the charts, in the notebook, the Markdown and the report alike."""
+
+    statements: list[Statement]
+    notes: list[str]
+    prompts: dict[str, list[Piece]]
+    names: list[str]
+
+
+@lru_cache(maxsize=1)  # A display asks three times: for the panel, the static page and the text.
+def summary(contrast: Contrast) -> Summary:
+    statements = [_statement(contrast), *_on_slices(contrast), *_on_holdout(contrast)]
+    if contrast.has_scores and not contrast.scoring_changes:
+        statements.append(_statement(Contrast(contrast.outcomes, "score" if contrast.on == "pass" else "pass")))
+    targets = contrast.before.info.target, contrast.after.info.target
+    notes = [*_spending(contrast), *differences.setting_changes(*targets)]
+    if len(contrast.names) > 2:
+        notes.append("The verdict is on the last run against the first. The charts show the cases that all runs share.")
+    return Summary(statements, notes, differences.prompt_changes(*targets), contrast.names)
+
+
+def paragraphs(contrast: Contrast) -> list[str]:
+    return [" ".join([lead, *rest]).strip() for lead, rest in summary(contrast).statements]
 
 
 def sentence(contrast: Contrast) -> str:
-    return " ".join(" ".join([lead, *rest]) for lead, rest in (_statement(contrast), *_on_holdout(contrast)))
+    return " ".join(paragraphs(contrast))
 
 
 def summary_html(contrast: Contrast) -> str:
-    return html.render("summary.html", **_summary(contrast))
+    return html.render("verdict.html", **vars(summary(contrast)))
 
 
 def static_html(contrast: Contrast) -> str:
@@ -29,7 +63,7 @@ def static_html(contrast: Contrast) -> str:
     changes = {
         change: (contrast.cases(cases[:STATIC_ROWS]).to_pylist(), len(cases)) for change, cases in listed.items()
     }
-    return html.render("comparison.html", **_summary(contrast), changes=changes, names=contrast.names)
+    return html.render("comparison.html", **vars(summary(contrast)), changes=changes)
 
 
 def detail_html(contrast: Contrast, case: Listed) -> str:
@@ -45,21 +79,19 @@ def detail_html(contrast: Contrast, case: Listed) -> str:
         sides.append((side.name, {} if position is None else results.row_at(side.table, position), mean))
     old, new = (row for _, row, _ in sides)
     edited = bool(old and new) and any(old.get(name) != new.get(name) for name in (*SENT, *CRITERIA))
+    pieces = differences.pieces(old["output"], new["output"]) if old.get("output") and new.get("output") else []
     return html.render(
-        "pair.html", case=new or old, about=results.about(new or old), sides=sides, edited=edited, reason=case.reason
+        "pair.html",
+        case=new or old,
+        about=results.about(new or old),
+        sides=sides,
+        pieces=pieces if len(pieces) > 1 else [],  # Marking every word would say nothing.
+        edited=edited,
+        reason=case.reason,
     )
 
 
-def _summary(contrast: Contrast) -> dict[str, Any]:
-    statements, notes = [_statement(contrast), *_on_holdout(contrast)], []
-    if contrast.has_scores and not contrast.scoring_changes:
-        statements.append(_statement(Contrast(contrast.outcomes, "score" if contrast.on == "pass" else "pass")))
-    if len(contrast.names) > 2:
-        notes.append("The verdict is on the last run against the first. The charts show the cases that all runs share.")
-    return {"statements": statements, "notes": notes}
-
-
-def _statement(contrast: Contrast) -> tuple[str, list[str]]:
+def _statement(contrast: Contrast) -> Statement:
     """The verdict, and the sentences that back it."""
     found, old, new = contrast.finding, contrast.before.name, contrast.after.name
     basis = " on score" if contrast.on == "score" else ""
@@ -88,7 +120,59 @@ def _statement(contrast: Contrast) -> tuple[str, list[str]]:
     return lead, said + _caveats(contrast)
 
 
-def _on_holdout(dev: Contrast) -> list[tuple[str, list[str]]]:
+def _on_slices(contrast: Contrast) -> list[Statement]:
+    if not (found := slices.moves(contrast)):
+        return []
+
+    def named(moves: Sequence[Move]) -> str:
+        unit = " points" * (contrast.on == "pass")
+        first = (
+            f"{move.by} {clip(move.group, 40)} "
+            f"({_signed(move.delta, contrast.on)}{unit} on {count(move.cases, 'case')})"
+            for move in moves[:NAMED_SLICES]
+        )
+        return ", ".join(first) + f" and {len(moves) - NAMED_SLICES:,} more" * (len(moves) > NAMED_SLICES)
+
+    lead, said = "", []
+    if hidden := slices.hidden_loss(contrast, found):
+        gain, losses = clip(hidden[0].group, 40), hidden[1]
+        if losses[0].verdict == "worse":
+            lead = f"A gain in {gain} hides a loss in {clip(losses[0].group, 40)}."
+        else:
+            said.append(f"A gain in {gain} may hide a loss in {named(losses)}: read the broken cases.")
+    claims = [
+        f"{verdict} in {named(moves)}"
+        for verdict, ordered in (("worse", found), ("better", found[::-1]))
+        if (moves := [move for move in ordered if move.verdict == verdict])
+    ]
+    allowing = f"Allowing for {count(len(found), 'slice')} tested"
+    if claims:
+        said.append(f"{allowing}, {contrast.after.name} is {', and '.join(claims)}.")
+    elif any(move.delta for move in found):
+        said.append(f"{allowing}, no single label or category moved by more than chance could explain.")
+    return [(lead, said)] if said else []
+
+
+def _spending(contrast: Contrast) -> list[str]:
+    old, new = contrast.spending
+    measures: list[tuple[str, float | None, float | None, Callable[[float], str]]] = [
+        ("Cost of 1,000 results", old.cost, new.cost, lambda cost: dollars(1000 * cost)),
+        ("Tokens a result", old.tokens, new.tokens, "{:,.0f}".format),
+        ("Median latency", old.latency, new.latency, seconds),
+    ]
+    notes = []
+    for title, a, b, write in measures:
+        was, now = ("unknown" if value is None else write(value) for value in (a, b))
+        if was != now:
+            notes.append(
+                f"{title}: {was} → {now}" + (f" ({b / a - 1:+,.0%})" if a and b and "<" not in was + now else "")
+            )
+        elif a is not None:
+            notes.append(f"{title}: {was} in both")
+    return notes
+
+
+def _on_holdout(dev: Contrast) -> list[Statement]:
     if (held := dev.holdout) is None:
         return []
     lead = {

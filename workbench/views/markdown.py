@@ -10,6 +10,7 @@ from workbench.analysis.contrast import Change, Contrast
 from workbench.analysis.outcome import Outcome
 from workbench.cases.cells import to_cell
 from workbench.views import comparisons, results, runs
+from workbench.views.differences import Piece
 from workbench.views.html import MARKS
 from workbench.wording import clip, percent, points
 
@@ -42,7 +43,11 @@ def run_markdown(outcome: Outcome) -> str:
 
 def comparison_markdown(contrast: Contrast) -> str:
     old, new = _name(contrast.before.name), _name(contrast.after.name)
-    blocks = [f"### {new} against {old}: {contrast.finding.verdict}", _prose(comparisons.sentence(contrast))]
+    blocks = [f"### {new} against {old}: {contrast.finding.verdict}", *map(_prose, comparisons.paragraphs(contrast))]
+    summary = comparisons.summary(contrast)
+    blocks += [_prose(" · ".join(summary.notes))] * bool(summary.notes)
+    for title, pieces in summary.prompts.items():
+        blocks += [f"**{title}**, with `[-removed-]` and `{{+added+}}` words", _word_difference(pieces)]
     if contrast.scoring_changes:  # What moved would then describe the scoring, and not the target.
         return _joined(blocks)
     for by in runs.groupings(contrast.outcomes[-1]) if len(contrast.differences) else []:
@@ -52,6 +57,18 @@ def comparison_markdown(contrast: Contrast) -> str:
     for change in comparisons.CHANGES:
         blocks += _changed(contrast, change)
     return _joined(blocks)
+
+
+def _word_difference(pieces: Sequence[Piece]) -> str:
+    """In git's notation, since a fenced block keeps a prompt as text."""
+    marked = (old if old == new else f"[-{old}-]" * bool(old) + f"{{+{new}+}}" * bool(new) for old, new in pieces)
+    text = clip("".join(marked), 2 * PARAGRAPH)
+    fence = _fence(text, 3)
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def _moves(contrast: Contrast, by: str) -> list[str]:
@@ -134,6 +151,6 @@ def _prose(text: str) -> str:
 
 def _code(text: str) -> str:
     """A code span. A backslash would not do: GitHub still finds a mention or a link in escaped text."""
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    fence = _fence(text, 1)
     pad = " " * (text[0] in "` " or text[-1] in "` ")
     return f"{fence}{pad}{text}{pad}{fence}"

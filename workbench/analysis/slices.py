@@ -1,0 +1,82 @@
+"""Which labels and categories moved between two runs, allowing for how many were looked at."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import numpy as np
+
+from workbench.analysis import groups, statistics
+from workbench.analysis.contrast import Contrast
+from workbench.analysis.pairing import SCALES
+from workbench.analysis.statistics import ALPHA, Floats
+
+NOTABLE_FALL = 0.1
+"""Of the scale: ten points of pass rate."""
+
+
+@dataclass(frozen=True)
+class Move:
+    """One slice's paired cases. `p_value` is after Holm's correction over all the slices."""
+
+    by: str
+    group: str
+    cases: int
+    fixed: int
+    broken: int
+    delta: float
+    p_value: float
+    verdict: Literal["better", "worse", "cannot tell"]
+
+
+def moves(contrast: Contrast) -> list[Move]:
+    """Every label and category, greatest fall first. Runs that were scored differently have none."""
+    if contrast.scoring_changes or not len(contrast.differences):
+        return []
+    worst, best = SCALES[contrast.on]
+    seen, against_gain, against_fall = (
+        contrast.differences_if(*lost) for lost in ((np.nan, np.nan), (best, worst), (worst, best))
+    )
+    test = cache(lambda *moved: statistics.sign_flip(np.array(moved)))  # Small slices are mostly alike.
+    found, p_values = [], []
+    for by, group, pairs in _slices(contrast):
+        if not (own := _known(seen[pairs])):
+            continue
+        delta = round(sum(own) / len(own), 12) + 0.0
+        # As for the whole set, a claim must survive the results that were lost to errors.
+        adverse = _known((against_gain if delta > 0 else against_fall)[pairs])
+        p_values.append(max(test(*own), test(*adverse)) if sum(adverse) * delta > 0 else 1.0)
+        found.append((by, group, len(own), sum(d > 0 for d in own), sum(d < 0 for d in own), delta))
+    judged = (
+        Move(*move, p, "cannot tell" if p >= ALPHA else "better" if move[-1] > 0 else "worse")
+        for move, p in zip(found, statistics.holm(np.array(p_values)).tolist(), strict=True)
+    )
+    return sorted(judged, key=lambda move: (move.delta, -move.cases))
+
+
+def hidden_loss(contrast: Contrast, found: Sequence[Move]) -> tuple[Move, list[Move]] | None:
+    """The label that gained most, and the labels whose loss it keeps out of the total."""
+    labels = [move for move in found if move.by == "label"]
+    gain = max(labels, key=lambda move: move.delta * move.cases, default=None)
+    if gain is None or gain.delta <= 0 or contrast.finding.verdict == "worse":
+        return None
+    worst, best = SCALES[contrast.on]
+    losses = [move for move in labels if move.verdict == "worse"]
+    if not losses and (contrast.finding.delta or 0) >= 0:
+        losses = [move for move in labels if move.delta <= -NOTABLE_FALL * (best - worst)]
+    return (gain, losses) if losses else None
+
+
+def _slices(contrast: Contrast) -> Iterator[tuple[str, str, groups.Ints]]:
+    """Each slice's places among the pairs. A grouping with one group would only repeat the verdict."""
+    rows = contrast.after.first[contrast.pairs.after]
+    for by in ("label", "category"):
+        codes, names = groups.coded(contrast.after.table[by].take(rows))
+        if len(names) > 1:
+            places = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
+            yield from ((by, name or groups.NONE, own) for name, own in zip(names, places, strict=True))
+
+
+def _known(differences: Floats) -> list[float]:
+    return sorted(differences[~np.isnan(differences)].tolist())

@@ -1,0 +1,1 @@
+"""Finding new cases: topics, generation, picks from real logs, and the loop that runs them."""
