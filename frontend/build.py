@@ -16,7 +16,7 @@ class FrontEnd(BuildHookInterface):
             npm(["ci", "--ignore-scripts", "--no-audit", "--no-fund"], **options)
             node(["bundle.js"], **options)
         if self.target_name == "wheel" and version != "editable":
-            for pattern in ("notebooks/*.*", "golden/*/*.json*", "golden/*.md"):
+            for pattern in ("notebooks/*.*", "golden/*/*.json*", "golden/*.md", "docs/*.md"):
                 for file in root.glob(pattern):
                     if file.is_file():
                         build_data["force_include"][str(file)] = f"workbench/course/{file.relative_to(root).as_posix()}"

@@ -63,17 +63,29 @@ QUEUES = {
 }
 
 
-def router(queues: Mapping[str, Sequence[str]]) -> Callable[[str], str]:
-    """A function from a ticket to the queue whose texts are, on average, nearest to it."""
+def router(queues: Mapping[str, Sequence[str]], temperature: float = 0) -> Callable[[str], str]:
+    """A function from a ticket to the queue whose texts are, on average, nearest to it.
+
+    With a temperature it samples, as a chat model does, and a close second is sometimes picked.
+    """
     names = list(queues)
     centres = np.array([wb.embed(texts).mean(axis=0) for texts in queues.values()])
     centres /= np.linalg.norm(centres, axis=1, keepdims=True)
+    random = np.random.default_rng()
 
     def route(ticket: str) -> str:
-        return names[np.argmax(centres @ wb.embed(ticket)[0])]
+        return names[np.argmax(centres @ wb.embed(ticket)[0] + temperature * random.gumbel(size=len(names)))]
 
     return route
 
 
-v1 = router({name: [name] for name in QUEUES})
-v2 = router({name: [name, *texts] for name, texts in QUEUES.items()})
+def prompt(queues: Mapping[str, Sequence[str]], model=None) -> wb.Prompt:
+    """The same job as a prompt for a chat model."""
+    lines = [name + (": " + " | ".join(texts[1:]) if texts[1:] else "") for name, texts in queues.items()]
+    task = "Route this support ticket. Reply with the name of one queue and nothing else. The queues:"
+    return wb.Prompt("<ticket>{{ input }}</ticket>", system="\n".join([task, *lines]), model=model)
+
+
+NAMES = {name: [name] for name in QUEUES}
+DESCRIBED = {name: [name, *texts] for name, texts in QUEUES.items()}
+v1, v2 = router(NAMES), router(DESCRIBED)

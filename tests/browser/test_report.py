@@ -1,8 +1,5 @@
-import os
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import workbench as wb
 from tests.analysis.runs import run_of
@@ -12,25 +9,20 @@ HOSTILE = "</script><img src=x onerror=alert(1)> $a$ =SUM(A1)"
 
 
 @pytest.fixture
-def opened():
+def opened(browser):
     """Opens a subject's report from its file. Any request, dialog or script error fails the test."""
-    chromium = shutil.which("chromium")
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("needs chromium on PATH")
-    assert chromium, "CI needs chromium on PATH"
     faults = []
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
 
-        def open_report(subject, **options):
-            page = browser.new_page(offline=True, **options)
-            page.on("request", lambda request: request.url.startswith(("file:", "blob:")) or faults.append(request.url))
-            page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-            page.on("pageerror", lambda error: faults.append(error))
-            page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-            page.goto(subject.report("report.html").resolve().as_uri())
-            return page
+    def open_report(subject, **options):
+        page = browser.new_page(offline=True, **options)
+        page.on("request", lambda request: request.url.startswith(("file:", "blob:")) or faults.append(request.url))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.goto(subject.report("report.html").resolve().as_uri())
+        return page
 
-        yield open_report
+    yield open_report
     assert not faults
 
 

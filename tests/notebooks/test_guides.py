@@ -33,7 +33,7 @@ def test_a_guide_stores_no_outputs(guide):
 @every_guide
 def test_a_guide_runs_without_a_key_and_again_without_changing_its_sets(guide):
     def sets():
-        return {path: path.read_bytes() for path in Path("golden").glob("*/cases.jsonl")}
+        return {path: wb.EvalSet(path.parent).version for path in Path("golden").glob("*/cases.jsonl")}
 
     printed = follow(guide)
     after_once = sets()

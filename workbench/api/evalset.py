@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 from workbench.api.run import Run
 from workbench.api.runs import Runs
 from workbench.cases import columns as frames
-from workbench.cases.schema import clean_fields
+from workbench.cases.schema import clean_fields, clean_value
 from workbench.cases.selection import Where, select
 from workbench.errors import WorkbenchError
 from workbench.formats import reading
+from workbench.models.prompt import Prompt
 from workbench.running.launch import run_set
 from workbench.running.plan import TIMEOUT, Concurrency
 from workbench.scoring.criteria import Checks
@@ -27,6 +28,7 @@ from workbench.wording import count, quote, tell
 if TYPE_CHECKING:
     import pandas as pd
 
+    from workbench.api.health import Health
     from workbench.scoring.judge import Judge
 
 
@@ -106,6 +108,14 @@ class EvalSet:
             tell(notice)
         return ids[0]
 
+    def add_failure(self, input: str, *, source: str, observed: str | None = None, **fields: Any) -> str:
+        """Turn a production failure into a regression case, which the gate then never lets break.
+
+        >>> tickets.add_failure("Cancel my plan", source="ticket 4812", observed="shipping", expected="billing")
+        """
+        meta = (clean_value("meta", fields.pop("meta", None)) or {}) | ({"observed": observed} if observed else {})
+        return self.add(input, **{"kind": "regression", **fields}, source=f"production: {source}", meta=meta)
+
     def extend(self, source: Any, *, columns: Mapping[str, str] | None = None) -> Imported:
         """Add the cases of a file, a DataFrame or any iterable of dicts: all of them, or none if one is bad.
 
@@ -152,6 +162,20 @@ class EvalSet:
         moved = hold_out(self._store, fraction)
         held = len(select(self._store.snapshot().cases, split="holdout"))
         tell(f"{held:,} of {count(len(self), 'case')} are held out, {moved:,} of them newly.")
+
+    def health(self, prompt: Prompt | str | None = None) -> Health:
+        """A checklist of the set's weak points, and a map of its labels by category. It changes nothing.
+
+        Cases are looked for in the prompts of stored runs, and in `prompt` if you give one.
+        """
+        from workbench.api.health import Health
+
+        texts = [prompt.template, prompt.system or ""] if isinstance(prompt, Prompt) else [prompt or ""]
+        if not isinstance(texts[0], str):
+            raise WorkbenchError(
+                f"{quote(prompt)} has no text to search. Pass a wb.Prompt, or your prompt as a string."
+            )
+        return Health(self._store, texts)
 
     def run(
         self,

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.analysis.outcome import Outcome
 from workbench.analysis.review import mark_row
+from workbench.cases import columns
 from workbench.cases.selection import select
 from workbench.errors import WorkbenchError
 from workbench.models.choice import from_description
 from workbench.running.jobs import jobs_to_rescore
 from workbench.running.launch import launch, name_for
-from workbench.running.plan import TIMEOUT, Concurrency, Plan, make_plan
+from workbench.running.plan import TIMEOUT, Concurrency, Plan, at_least_one, make_plan
 from workbench.scoring.criteria import Checks
 from workbench.scoring.judge import Judge
 from workbench.store import disk
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
     from workbench.analysis.gate import Floor, Ruling
     from workbench.api.calibration import Calibration
+    from workbench.api.patterns import Patterns
 
 
 class Run:
@@ -105,6 +107,31 @@ class Run:
         from workbench.views.charts import rates_chart
 
         return rates_chart(self._outcome, by, depth)
+
+    def patterns(self) -> Patterns:
+        """What the failures have in common, largest group first. For a classification it has the confusion matrix."""
+        from workbench.api.patterns import Patterns
+
+        return Patterns(self._store.folder, self._outcome)
+
+    @property
+    def flaky(self) -> pd.DataFrame:
+        """The cases that passed in some repeats and not in others, least reliable first."""
+        from workbench.analysis.steadiness import flaky
+
+        return columns.to_frame(flaky(self._outcome.table))
+
+    def pass_all(self, k: int | None = None) -> float | None:
+        """The chance that a case passes on all of k tries. k is at most the run's `repeats`, and defaults to it.
+
+        >>> tickets.run(my_app, repeats=5).pass_all(3)
+        """
+        from workbench.analysis.steadiness import pass_all
+
+        repeats = self._stored.info.repeats
+        if (k := repeats if k is None else at_least_one("k", k)) > repeats:
+            raise WorkbenchError(f"{self.name!r} tried each case {count(repeats, 'time')}. Run it with repeats={k}.")
+        return pass_all(self._outcome.table, k)
 
     def rescore(
         self,

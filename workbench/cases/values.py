@@ -148,6 +148,15 @@ def answer(value: Any) -> Any:
     return prose(written) if parsed is None else parsed
 
 
+def is_prose(value: Any) -> bool:
+    """Whether an answer is free text, which a right reply would not repeat word for word."""
+    if not isinstance(value, str) or len(value) < 12 or value.lstrip().startswith(("{", "[")):
+        return False
+    words = len(value.split(None, 8))
+    unspaced = len(value) > 15 and value.endswith(("。", "！", "？"))
+    return words > 7 or unspaced or (words > 3 and value.rstrip().endswith((".", "!", "?")))
+
+
 def phrases(value: Any) -> list[str] | None:
     value = plain(value)
     items = value if isinstance(value, list) else [value]

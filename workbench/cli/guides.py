@@ -6,7 +6,7 @@ from workbench.store import disk
 from workbench.store.folder import Folder
 
 FIRST_GUIDE = "notebooks/01-tour.ipynb"
-_PATTERNS = ("notebooks/*.*", "golden/*/*.json*", "golden/*.md")  # frontend/build.py packs the same files.
+_PATTERNS = ("notebooks/*.*", "golden/*/*.json*", "golden/*.md", "docs/*.md")  # frontend/build.py packs the same.
 
 
 def lay_out(folder: Path) -> None:

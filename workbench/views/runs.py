@@ -69,6 +69,7 @@ def _summary(outcome: Outcome) -> dict[str, Any]:
 
 
 def _sentences(outcome: Outcome) -> list[str]:
+    from workbench.analysis.steadiness import flaky, pass_all
     from workbench.analysis.usage import reused
 
     info, total, size = outcome.info, outcome.total, outcome.table.num_rows
@@ -84,6 +85,9 @@ def _sentences(outcome: Outcome) -> list[str]:
             f"{info.name}: {percent(total.rate)} pass (95% interval {interval(total)}).",
             f"{count(total.cases, 'scored case' if total.unscored else 'case')}{repeats}: {counts}.",
         ]
+    if info.repeats > 1 and (steady := pass_all(outcome.table, info.repeats)) is not None:
+        unsteady = count(flaky(outcome.table).num_rows, "flaky case")
+        said.append(f"All {info.repeats:,} tries pass for {percent(steady)} of cases; {unsteady}.")
     if outcome.mean_score is not None:
         said.append(f"Mean score {outcome.mean_score:.1f} of 10.")
     if outcome.marked:
