@@ -187,6 +187,9 @@ async function render({ model, el, ask }) {
       });
       const editable = page.columns.filter((column) => column.editable);
       openMenu(root, button, editable.toSorted((a, b) => b.choice - a.choice).map(item), cells.focus);
+    } else if (action.startsWith("field ")) {
+      const column = page.columns.find(({ name }) => action === `field ${name}`);
+      setField(under(button), column, { ...chosen(undefined, [column]), all: view.all, seen: {} });
     } else if (page.buttons.some((each) => each.action === action)) {
       cells.focus();
       await send(action, chosen());

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import workbench as wb
+from tests.explore.writers import any_reply
 from workbench.cases.schema import FIELDS
 from workbench.cli.guides import lay_out
 
@@ -22,6 +23,7 @@ def my_app(text):
 @every_page
 def test_the_examples_run(page, api, tmp_path):
     lay_out(tmp_path)
+    api.reply = any_reply()
     tickets = wb.EvalSet("golden/tickets")
     given = {"wb": wb, "pd": pd, "tickets": tickets, "my_app": my_app, "old_app": str.upper, "new_app": my_app}
     given |= {"v1": tickets.run(str.upper), "v2": tickets.run(my_app)}

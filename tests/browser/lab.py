@@ -108,7 +108,7 @@ class Table:
     """The grid in an output area."""
 
     def __init__(self, output):
-        self.root = output.locator(".wb-ready > .wb-grid")
+        self.root = output.locator(".wb-ready > .wb-grid").filter(visible=True)
         self.keys = output.page.keyboard
         expect(self.root).to_be_visible()
 

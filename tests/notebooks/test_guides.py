@@ -5,7 +5,7 @@ import pytest
 from nbclient import NotebookClient
 
 import workbench as wb
-from tests.standin import default_reply, schema_of
+from tests.explore.writers import any_reply
 from workbench.cli.guides import FIRST_GUIDE, lay_out
 
 CHECKOUT = Path(__file__).parents[2]
@@ -49,7 +49,7 @@ def test_a_guide_runs_without_a_key_and_again_without_changing_its_sets(guide):
 
 @every_guide
 def test_a_guide_runs_with_a_key(guide, api):
-    api.reply = lambda body: default_reply(body) if schema_of(body) else "billing"
+    api.reply = any_reply()
     printed = follow(guide)
     if guide == FIRST_GUIDE:
         assert "Running two prompts on Claude" in printed
@@ -63,3 +63,10 @@ def test_a_guide_runs_with_a_key(guide, api):
 def test_the_router_has_seen_no_ticket_of_the_set():
     source = Path("notebooks/router.py").read_text().casefold()
     assert not [text for text in wb.EvalSet("golden/tickets").cases["input"] if text and text.casefold() in source]
+
+
+def test_every_aws_task_can_be_passed_but_not_with_a_fence_around_it():
+    tasks = wb.EvalSet("golden/aws-artifacts")
+    solutions = {case.input: case.meta["solution"] for case in tasks.cases.itertuples()}
+    assert tasks.run(lambda task: solutions[task]).pass_rate == 1
+    assert tasks.run(lambda task: f"```\n{solutions[task]}\n```").pass_rate == 0

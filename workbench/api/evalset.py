@@ -14,6 +14,7 @@ from workbench.cases import columns as frames
 from workbench.cases.schema import clean_fields, clean_value
 from workbench.cases.selection import Where, select
 from workbench.errors import WorkbenchError
+from workbench.explore.topics import Topics
 from workbench.formats import reading
 from workbench.models.prompt import Prompt
 from workbench.running.launch import run_set
@@ -28,7 +29,10 @@ from workbench.wording import count, quote, tell
 if TYPE_CHECKING:
     import pandas as pd
 
+    from workbench.api.explorer import Explorer
     from workbench.api.health import Health
+    from workbench.api.suggestions import Suggestions
+    from workbench.models.chat import Model
     from workbench.scoring.judge import Judge
 
 
@@ -88,6 +92,11 @@ class EvalSet:
     def runs(self) -> Runs:
         """The stored runs, by name."""
         return Runs(self._store)
+
+    @property
+    def topics(self) -> Topics:
+        """The tree of category paths, to add to, rearrange and prune."""
+        return Topics(self._store)
 
     def __len__(self) -> int:
         return len(self._store.snapshot().cases)
@@ -205,6 +214,77 @@ class EvalSet:
         how = {"checks": checks, "judge": judge, "concurrency": concurrency, "timeout": timeout}
         settings: dict[str, Any] = which | how
         return Run(self._store, *run_set(self._store, target, progress, **settings))
+
+    def suggest(
+        self,
+        target: Any = None,
+        *,
+        topic: str | None = None,
+        guide: str | None = None,
+        n: int = 20,
+        model: Model | str | None = None,
+        pool: Any = None,
+        columns: Mapping[str, str] | None = None,
+        checks: Checks = (),
+        judge: Judge | None = None,
+        concurrency: Concurrency = None,
+    ) -> Suggestions:
+        """Propose new cases, run and scored if there is a target. Nothing is saved until you accept it.
+
+        guide: what to look for, in up to 1,000 characters. On an empty set, it or the set's task is enough.
+        model: writes the cases. The default is Claude Haiku.
+        pool: real logs to pick from in place of a model, read as `extend` reads them, with `columns`.
+
+        >>> tickets.suggest(my_app, topic="billing", guide="Two problems in one message").accept_all()
+        """
+        from workbench.api.suggestions import Suggestions
+        from workbench.explore import sources
+        from workbench.explore.scores import Scores
+
+        scores = Scores(target, checks, judge, concurrency)
+        logs = None if pool is None else sources.read_pool(pool, columns)
+        batch = sources.suggestions(self._store, scores, topic=topic, guide=guide, n=n, model=model, pool=logs)
+        return Suggestions(batch).regenerate()
+
+    def vary(self, *ids: str, target: Any = None, checks: Checks = (), judge: Judge | None = None) -> Suggestions:
+        """Suggest each of these cases in capitals, with typos, and buried in a long message. It needs no model.
+
+        >>> tickets.vary("k3f09a61c2d7", target=my_app).rows
+        """
+        from workbench.api.suggestions import Suggestions
+        from workbench.explore import sources
+        from workbench.explore.scores import Scores
+
+        return Suggestions(sources.variations(self._store, Scores(target, checks, judge), ids)).regenerate()
+
+    def explore(
+        self,
+        target: Any = None,
+        *,
+        checks: Checks = (),
+        judge: Any = None,
+        model: Model | str | None = None,
+        pool: Any = None,
+        columns: Mapping[str, str] | None = None,
+        scratch: bool = False,
+        concurrency: Concurrency = None,
+    ) -> Explorer:
+        """A panel for hunting failures: a topic tree, inputs to try, suggestions and a prompt editor.
+
+        target, judge: one, or a list or dict of several to choose among.
+        model, pool, columns: where suggestions come from, as in `suggest`.
+        scratch: work on a copy, and export from it what is worth keeping.
+
+        >>> tickets.explore({"old": v1, "new": v2})
+        """
+        from workbench.api.explorer import Explorer
+        from workbench.explore.scratch import scratch_copy
+        from workbench.explore.session import Session
+        from workbench.explore.sources import read_pool
+
+        logs = None if pool is None else read_pool(pool, columns)
+        store = scratch_copy(self._store) if scratch else self._store
+        return Explorer(Session(store, target, checks, judge, model, logs, concurrency), self._store)
 
     def __repr__(self) -> str:
         return f"EvalSet({self.path.name!r}: {count(len(self), 'case')}, version {self.version})"

@@ -11,7 +11,7 @@ from workbench.running.throttle import FIRST_WINDOW
 from workbench.views.html import COLOURS
 from workbench.wording import dollars, in_notebook
 
-_EVERY_SECONDS = 0.2
+EVERY_SECONDS = 0.2
 
 
 @contextmanager
@@ -22,9 +22,9 @@ def progress(name: str) -> Iterator[Callable[[Tally], None]]:
 
     def watch(tally: Tally) -> None:
         nonlocal shown
-        if monotonic() - shown >= _EVERY_SECONDS:
+        if monotonic() - shown >= EVERY_SECONDS:
             shown = monotonic()
-            bar.show(tally, caption(tally, shown - began))
+            bar.show(tally, shown - began)
 
     try:
         yield watch
@@ -38,13 +38,35 @@ def caption(tally: Tally, elapsed: float) -> str:
     ]
     if tally.cost:
         parts.append(dollars(tally.cost))
-    if tally.done:
+    if tally.wanted:
+        parts.insert(0, f"{tally.total:,} generated, {tally.answered:,} answered, {tally.done:,} scored")
+    elif tally.done:
         left = elapsed / tally.done * (tally.total - tally.done)
         parts.append(f"{_duration(left)} left")
         saving = left * tally.waiting_share * (1 - 1 / max(1, min(FIRST_WINDOW, tally.total - tally.done)))
         if tally.waiting_share > 0.7 and saving > 1:
             parts.append(f'concurrency="auto" would save about {_duration(saving)}')
     return " · ".join(parts)
+
+
+def bar_html(name: str, tally: Tally, elapsed: float) -> str:
+    """For suggestions it has three segments: generation, outputs and scores."""
+    size = max(tally.wanted or tally.total, 1)
+    stages = {"generation": tally.total, "outputs": tally.answered} if tally.wanted else {}
+    fills = {stage: [(done, "var(--jp-ui-font-color2,#777)")] for stage, done in stages.items()}
+    fills["scores"] = [(tally.statuses[status], colour) for status, colour in COLOURS.items()]
+    segments = "".join(
+        f'<div title="{stage}" style="display:flex;flex:1;background:var(--jp-layout-color2,#eee)">'
+        + "".join(f'<div style="width:{done / size:.2%};background:{colour}"></div>' for done, colour in parts)
+        + "</div>"
+        for stage, parts in fills.items()
+    )
+    text = f"{name}: {tally.done:,} of {size:,} · {caption(tally, elapsed)}"
+    return (
+        f'<div role="progressbar" aria-label="{escape(name)}" aria-valuenow="{tally.done}" aria-valuemax="{size}" '
+        f'style="display:flex;gap:4px;height:8px;max-width:720px;margin:6px 0">{segments}</div>'
+        f'<div class="mathjax_ignore">{escape(text)}</div>'
+    )
 
 
 def _duration(seconds: float) -> str:
@@ -56,20 +78,10 @@ class _NotebookBar:
         self._name = name
         self._handle: Any = None
 
-    def show(self, tally: Tally, words: str) -> None:
+    def show(self, tally: Tally, elapsed: float) -> None:
         from IPython.display import display
 
-        segments = "".join(
-            f'<div style="width:{tally.statuses[status] / max(tally.total, 1):.2%};background:{colour}"></div>'
-            for status, colour in COLOURS.items()
-        )
-        text = f"{self._name}: {tally.done:,} of {tally.total:,} · {words}"
-        html = (
-            f'<div role="progressbar" aria-valuenow="{tally.done}" aria-valuemax="{tally.total}" style="display:flex;'
-            f'height:8px;max-width:720px;margin:6px 0;background:var(--jp-layout-color2,#eee)">{segments}</div>'
-            f'<div class="mathjax_ignore">{escape(text)}</div>'
-        )
-        content = {"text/html": html, "text/plain": text}
+        content = {"text/html": bar_html(self._name, tally, elapsed), "text/plain": caption(tally, elapsed)}
         if self._handle is None:
             self._handle = display(content, raw=True, display_id=True)
         else:
@@ -85,14 +97,14 @@ class _TerminalBar:
         self._name = name
         self._bar: Any = None
 
-    def show(self, tally: Tally, words: str) -> None:
+    def show(self, tally: Tally, elapsed: float) -> None:
         from tqdm import tqdm
 
         if self._bar is None:
             layout = "{desc} |{bar:20}| {n}/{total}{postfix}"
             self._bar = tqdm(desc=self._name, total=tally.total, bar_format=layout, leave=False, disable=None)
-        self._bar.n = tally.done
-        self._bar.set_postfix_str(words)
+        self._bar.n, self._bar.total = tally.done, tally.wanted or tally.total
+        self._bar.set_postfix_str(caption(tally, elapsed))
 
     def close(self) -> None:
         if self._bar is not None:

@@ -1,6 +1,6 @@
 """The editable table of a set's cases."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, repeat
 from random import random
@@ -14,7 +14,7 @@ from workbench.store.versions import Snapshot
 from workbench.views import cases as views
 from workbench.widgets import display
 from workbench.widgets.grid import Button, Column, Grid, Payload
-from workbench.widgets.listing import Row
+from workbench.widgets.listing import Row, Test
 from workbench.widgets.sheet import Key, Sheet, parse_block
 from workbench.wording import count
 
@@ -38,10 +38,10 @@ def show(store: CaseStore, text: str) -> None:
 class CaseTable(Grid):
     """Every change goes through a Sheet, is in the journal before it is confirmed, and is answered with a page."""
 
-    def __init__(self, store: CaseStore, extra: Sequence[Column] = ()) -> None:
+    def __init__(self, store: CaseStore, extra: Sequence[Column] = (), presets: Mapping[str, Test] = {}) -> None:
         own = [case_column(name) for name in (*list(FIELDS)[1:], "id")]
         empty = "Type in the blank row to add a case, or paste rows from a spreadsheet."
-        presets = {"No criteria": self.lacks_criteria}
+        presets = {**presets, "No criteria": self.lacks_criteria}
         super().__init__([], [own[0], *extra, *own[1:]], detail=self.detail, presets=presets, empty=empty)
         self.store, self.sheet = store, Sheet(store)
         self.saved: Callable[[], None] = lambda: None

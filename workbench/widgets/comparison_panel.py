@@ -16,6 +16,10 @@ from workbench.widgets.veil import veiled
 
 
 def show(contrast: Contrast) -> None:
+    display.show(comparison_panel(contrast), comparisons.static_html(contrast), comparisons.sentence(contrast))
+
+
+def comparison_panel(contrast: Contrast) -> VBox:
     grid = changes_grid(contrast)
 
     def pick(by: str, group: str) -> None:
@@ -23,8 +27,7 @@ def show(contrast: Contrast) -> None:
 
     groupings = runs.groupings(contrast.outcomes[-1]) if len(contrast.differences) else []
     charts = [Chart(comparison_chart(contrast, by), partial(pick, by)) for by in groupings]
-    panel = VBox([HTML(comparisons.summary_html(contrast)), side_by_side(charts), veiled(grid, contrast.outcomes)])
-    display.show(panel, comparisons.static_html(contrast), comparisons.sentence(contrast))
+    return VBox([HTML(comparisons.summary_html(contrast)), side_by_side(charts), veiled(grid, contrast.outcomes)])
 
 
 def changes_grid(contrast: Contrast) -> Grid:
@@ -36,7 +39,7 @@ def changes_grid(contrast: Contrast) -> Grid:
     shown = [
         Column("change", "change", 95, chip=True),
         Column("input", "input", 190),
-        Column("expected", "expected", 90, shown=any(row["expected"] for row in rows)),
+        Column("expected", "expected", 150, shown=any(row["expected"] for row in rows)),
         Column("output_before", contrast.before.name, 150),
         Column("output_after", contrast.after.name, 150),
         *[Column("reason", "why excluded", 110)] * bool(contrast.pairs.excluded),

@@ -40,7 +40,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Button:
-    """Pressing it calls `on_<action>` with the selection. The browser itself handles `add` and `field`."""
+    """Pressing it calls `on_<action>` with the selection. The browser itself handles `add` and `field [name]`."""
 
     action: str
     title: str
@@ -54,7 +54,10 @@ class Grid(Bundled):
 
     bundle = "grid"
     revision = Int().tag(sync=True)
-    chips = Dict({word: [COLOURS[status], MARKS[status]] for word, status in _CHIPS.items()}).tag(sync=True)
+    chips = Dict(
+        {word: [COLOURS[status], MARKS[status]] for word, status in _CHIPS.items()}
+        | {"stale": [COLOURS["unscored"], "↻"]}
+    ).tag(sync=True)
 
     def __init__(
         self,

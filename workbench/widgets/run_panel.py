@@ -30,10 +30,10 @@ def show(outcome: Outcome) -> None:
 def results_grid(outcome: Outcome) -> Grid:
     """A row for each result. Its `position` is its place in the outcome's table."""
     shown = [
-        Column("id", "id"),
+        Column("id", "id", 118),
         *[Column("repeat", "repeat", 65)] * (outcome.info.repeats > 1),
         Column("input", "input", 190),
-        Column("expected", "expected", 90, shown=outcome.table["expected"].null_count < outcome.table.num_rows),
+        Column("expected", "expected", 150, shown=outcome.table["expected"].null_count < outcome.table.num_rows),
         Column("label", "label", 110, choice=True),
         Column("output", "observed", 150),
         Column("status", "status", 90, choice=True, chip=True),

@@ -1,0 +1,51 @@
+"""A copy of a set to experiment on, and the way back from it."""
+
+from workbench.cases.schema import FIELDS, Case
+from workbench.cases.selection import select
+from workbench.errors import WorkbenchError
+from workbench.store import edits
+from workbench.store.case_store import CaseStore, open_store
+from workbench.store.records import checksum
+
+
+def scratch_copy(origin: CaseStore) -> CaseStore:
+    """It is kept on disk and out of git. Opening it again brings in the set's changes, and keeps its own."""
+    with origin.folder.locked():
+        copy = open_store(origin.folder.local / "scratch")
+    copy.folder.update_settings(**origin.folder.settings() | copy.folder.settings())
+    _declare(copy, "copy", origin.snapshot().cases)
+    return copy
+
+
+def export(source: CaseStore, to: CaseStore, topic: str | None) -> int:
+    """Returns how many cases were added or changed. A case is never taken out of `to`."""
+    if not (cases := select(source.snapshot().cases, None if topic is None else {"category": topic})):
+        raise WorkbenchError(f"There is no case to export{f' under {topic!r}' if topic else ''}. Add or accept some.")
+    if source.folder.path.parent != to.folder.local:
+        return _declare(to, "export", cases)
+    with to.folder.locked():
+        there = to.current()
+        shared = [case for case in cases if case["id"] in there and "retired" not in there[case["id"]]]
+        new = [_fields(case) for case in cases if case["id"] not in there]
+        changed = edits.edit(to, {case["id"]: _changed(case) for case in shared}, new, "export")
+    # From here on, these values are the ones that were copied, so they are not sent back a second time.
+    _declare(source, "copy", [change.after for change in changed])
+    return len(changed)
+
+
+def _fields(case: Case) -> Case:
+    return {name: case.get(name) for name in FIELDS}
+
+
+def _declare(store: CaseStore, why: str, cases: list[Case]) -> int:
+    return len(edits.declare(store, why, [case["id"] for case in cases], list(map(_fields, cases))))
+
+
+def _changed(case: Case) -> Case:
+    """Only what was edited in the copy, so that an edit made to the set meanwhile stays."""
+    given = case.get("given", {})
+    return {
+        name: value
+        for name, value in _fields(case).items()
+        if name not in ("id", "reviewed") and given.get(name) != (None if value is None else checksum(value))
+    }

@@ -1,0 +1,89 @@
+"""Sets up a batch of suggestions: from a model, from logs, or as variations of cases."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from workbench.analysis.outcome import Outcome
+from workbench.cases.schema import Case
+from workbench.cases.selection import select
+from workbench.errors import WorkbenchError
+from workbench.explore import pool as pools
+from workbench.explore.batch import FIRST_STATUS, Batch
+from workbench.explore.brief import Brief
+from workbench.explore.generation import Source, generated
+from workbench.explore.scores import Scores
+from workbench.explore.topics import as_topic
+from workbench.explore.variations import varied
+from workbench.formats import reading
+from workbench.models.choice import as_model
+from workbench.models.claude import FAST_MODEL
+from workbench.running.plan import at_least_one
+from workbench.store import edits
+from workbench.store.case_store import CaseStore
+from workbench.store.marks import read_marks
+from workbench.store.run_store import list_runs
+from workbench.wording import quote
+
+MAX_GUIDE = 1000
+
+
+def read_pool(pool: Any, columns: Mapping[str, Any] | None = None) -> list[Case]:
+    name = Path(pool).name if isinstance(pool, str | os.PathLike) else "logs"
+    if not (rows := reading.read(pool, columns)):
+        raise WorkbenchError(f"The pool ({name}) has no rows. Pass a file or a DataFrame of real inputs.")
+    return pools.candidates(name, rows)
+
+
+def suggestions(
+    store: CaseStore,
+    scores: Scores,
+    *,
+    topic: str | None = None,
+    guide: str | None = None,
+    n: int = 20,
+    model: Any = None,
+    pool: Sequence[Case] | None = None,
+) -> Batch:
+    """An empty batch, to be filled. Each fill starts from the set as it is then."""
+    n, topic = at_least_one("n", n), None if topic is None else as_topic(topic)
+    if guide is not None and (not isinstance(guide, str) or len(guide) > MAX_GUIDE):
+        raise WorkbenchError(f"guide={quote(guide)} will not do. Use a text of at most {MAX_GUIDE:,} characters.")
+    if pool is not None and model is not None:
+        raise WorkbenchError("pool= takes the place of model=. Pass one of them.")
+
+    def from_pool(_: Sequence[Case]) -> Source:
+        dev = select(store.snapshot().cases, split="dev")
+        known = list({case["id"]: case for case in [*scores.tried(), *dev]}.values())
+        return pools.picked(store.folder, pool or (), known, _failed(store, scores, known), n, topic, guide)
+
+    def from_model(kept: Sequence[Case]) -> Source:
+        brief = Brief(store.folder.settings().get("task"), guide, topic, select(store.snapshot().cases, split="dev"))
+        if not (brief.task or brief.guide or brief.cases):
+            raise WorkbenchError(
+                "There is nothing to go on. Say what the application does, with EvalSet(path, task=...) or a guide."
+            )
+        return generated(as_model(model, FAST_MODEL), brief, n, kept)
+
+    return Batch(store, from_model if pool is None else from_pool, n, scores)
+
+
+def variations(store: CaseStore, scores: Scores, ids: Iterable[str]) -> Batch:
+    cases = [edits.find(store.current(), id) for id in ids]
+    if held := [case["id"] for case in cases if "split" in case]:
+        raise WorkbenchError(f"Case {held[0]!r} is held out, and a variation would give it away. Vary a dev case.")
+    if not (found := varied(cases)):
+        raise WorkbenchError("There is nothing to vary. Give the id of a case whose input is not empty.")
+    return Batch(store, lambda _: (part for part in [found]), len(found), scores, copies=True)
+
+
+def _failed(store: CaseStore, scores: Scores, known: Sequence[Case]) -> dict[str, bool]:
+    """The newest verdict on each case: from just now, from the latest run, or from when it was added."""
+    statuses = {case["id"]: "fail" for case in known if case.get("kind") == "regression"}
+    statuses |= {case["id"]: status for case in known if (status := case.get("meta", {}).get(FIRST_STATUS))}
+    for run in [run for run in list_runs(store.folder) if run.info.full][-1:]:
+        table = Outcome(run, read_marks(store.folder)).table
+        statuses |= zip(table["id"].to_pylist(), table["status"].to_pylist(), strict=True)
+    statuses |= {case["id"]: status for case in known if (status := scores.status(case)) in ("pass", "fail")}
+    return {id: status == "fail" for id, status in statuses.items() if status in ("pass", "fail")}

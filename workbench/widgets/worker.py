@@ -1,0 +1,86 @@
+"""Does what a button asks for off the kernel's thread, so that the notebook stays responsive and Stop is heard."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from time import monotonic
+
+from ipywidgets import HTML, Button, HBox, Layout
+
+from workbench.errors import WorkbenchError
+from workbench.redaction import traceback_of
+from workbench.running.launch import Watch
+from workbench.running.pipeline import Tally
+from workbench.views.exploring import note_html
+from workbench.views.progress import EVERY_SECONDS, bar_html
+
+Work = Callable[[Watch], str | None]
+"""What it returns is shown when it ends."""
+
+
+class Stopped(Exception):
+    pass
+
+
+class Worker(HBox):  # type: ignore[misc]
+    """Shows the progress, or else the last outcome. `refresh` is called as results arrive, and at the end."""
+
+    def __init__(self, refresh: Callable[[], None]) -> None:
+        self._refresh, self._status = refresh, HTML(layout=Layout(flex="1", min_width="0"))
+        self._stop = Button(description="Stop", layout=Layout(width="auto", display="none"))
+        self._stop.on_click(lambda _: self.stop())
+        self._waiting: deque[tuple[str, Work]] = deque()
+        self._lock, self._stopping = threading.Lock(), threading.Event()
+        self.thread: threading.Thread | None = None
+        super().__init__([self._status, self._stop], layout=Layout(align_items="center"))
+
+    def start(self, title: str, work: Work) -> None:
+        """Work is done in turn, since a target may hold state."""
+        with self._lock:
+            self._waiting.append((title, work))
+            if self.thread is None:
+                self._stop.layout.display = None
+                self.thread = threading.Thread(target=self._serve, daemon=True)
+                self.thread.start()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._waiting.clear()
+            self._stopping.set()
+
+    def say(self, text: str, problem: bool = False) -> None:
+        self._status.value = note_html(text, problem)
+
+    def _serve(self) -> None:
+        while True:
+            with self._lock:
+                if not self._waiting:
+                    self.thread, self._stop.layout.display = None, "none"
+                    return
+                title, work = self._waiting.popleft()
+                self._stopping.clear()
+            self._do(title, work)
+
+    def _do(self, title: str, work: Work) -> None:
+        began = shown = monotonic()
+
+        def watch(tally: Tally) -> None:
+            nonlocal shown
+            if self._stopping.is_set():
+                raise Stopped
+            if monotonic() - shown >= EVERY_SECONDS:
+                self._status.value = bar_html(title, tally, monotonic() - began)
+                self._refresh()
+                shown = monotonic()
+
+        self.say(f"{title}…")
+        try:
+            try:
+                said = work(watch)
+            finally:
+                self._refresh()
+            self.say(said or "")
+        except Stopped:
+            self.say("Stopped. What had arrived is kept.")
+        except Exception as error:  # Nothing else would show it: this thread has no cell.
+            self.say(str(error) if isinstance(error, WorkbenchError) else traceback_of(error), problem=True)
