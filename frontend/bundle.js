@@ -2,7 +2,7 @@
 import { build } from "esbuild";
 
 await build({
-  entryPoints: ["loader.js", "grid.js", "chart.js", "review.js", "tree.js"],
+  entryPoints: ["loader.js", "grid.js", "chart.js", "review.js", "tree.js"].map((file) => `src/${file}`),
   outdir: "../workbench/views/static",
   bundle: true,
   minify: true,

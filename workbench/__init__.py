@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from workbench.api.comparison import Comparison as Comparison
     from workbench.api.comparison import compare as compare
     from workbench.api.evalset import EvalSet as EvalSet
-    from workbench.api.evalset import read_cases as read_cases
+    from workbench.api.importing import read_cases as read_cases
     from workbench.api.run import Run as Run
     from workbench.cases.results import Output as Output
     from workbench.cases.results import Score as Score
@@ -37,7 +37,7 @@ _HOMES = {
     "WorkbenchError": "errors",
     "compare": "api.comparison",
     "embed": "models.embeddings",
-    "read_cases": "api.evalset",
+    "read_cases": "api.importing",
 }
 __all__ = list(_HOMES)
 

@@ -89,7 +89,7 @@ def test_it_changes_nothing_embeds_once_and_maps_the_coverage(cases, monkeypatch
     cases.extend({"input": f"<img {n}>", "label": "tone", "category": "<b>" if n else None} for n in range(3))
     cases.add("other", label="safety")
     version, first = cases.version, cases.health()
-    monkeypatch.setattr(embeddings, "embed", None)
+    monkeypatch.setattr(embeddings, "_embed_batch", None)
     assert cases.health().findings.equals(first.findings)
     assert cases.version == version
     assert first.coverage.to_dict("index") == {"(none)": {"safety": 1, "tone": 1}, "<b>": {"safety": 0, "tone": 2}}

@@ -10,8 +10,8 @@ from workbench.store.folder import Folder
 @pytest.fixture
 def embedded(monkeypatch):
     """The texts that reach the model."""
-    seen, embed = [], embeddings.embed
-    monkeypatch.setattr(embeddings, "embed", lambda texts: seen.extend(texts) or embed(texts))
+    seen, embed = [], embeddings._embed_batch
+    monkeypatch.setattr(embeddings, "_embed_batch", lambda texts: seen.extend(texts) or embed(texts))
     return seen
 
 

@@ -18,7 +18,7 @@ cases.explore(lambda text: "no" if "parcel" in text else "yes", model=writer(DIS
 
 def test_from_an_empty_tree_to_accepted_suggestions(notebook, folder):
     opened = notebook(SET_UP)
-    panel, keys = opened.run(0).locator(".wb-explorer"), opened.page.keyboard
+    panel, keys = opened.run(0).locator(".wb-forms"), opened.page.keyboard
     topics = panel.get_by_role("treeitem")
     expect(topics).to_have_text(["All cases0"])
     panel.get_by_role("button", name="＋ Topic").click()

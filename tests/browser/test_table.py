@@ -185,3 +185,23 @@ def test_a_large_set_is_paged_and_a_long_cell_is_edited_whole(notebook, cases):
     table.keys.type("fruit\n")
     table.says("Saved 503 cases")
     assert set(stored(cases, "category")) == {"fruit"}
+
+
+def test_an_uploaded_file_is_previewed_mapped_imported_and_undone(notebook, folder):
+    opened = notebook("import workbench as wb\nwb.EvalSet('cases')")
+    output = opened.run(0)
+    table, form = Table(output), output.locator(".wb-forms")
+    padding = "\n" + " " * 4_000_000 + "\n"  # So that it comes in two parts.
+    with opened.page.expect_file_chooser() as chooser:
+        table.button("Upload").click()
+    saved = f"Ticket;Queue\n<b>Café</b>;billing{padding}Late;shipping".encode("cp1252")
+    chooser.value.set_files({"name": "a.csv", "mimeType": "text/csv", "buffer": saved})
+    expect(form).to_contain_text("no column for the input")
+    form.get_by_label("Ticket").select_option("input")
+    form.get_by_label("Queue").select_option("expected and category")
+    expect(form).to_contain_text("<b>Café</b>")
+    assert not (folder / "cases").exists()
+    form.get_by_role("button", name="Import").click()
+    expect(table.column("category")).to_have_text(["billing", "shipping", ""])
+    table.button("Undo").click()
+    table.says("0 rows")

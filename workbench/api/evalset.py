@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from workbench.api.importing import Imported, export
 from workbench.api.run import Run
 from workbench.api.runs import Runs
 from workbench.cases import columns as frames
-from workbench.cases.schema import clean_fields, clean_value
+from workbench.cases.schema import SHAPES, clean_fields, clean_value
 from workbench.cases.selection import Where, select
 from workbench.errors import WorkbenchError
 from workbench.explore.topics import Topics
 from workbench.formats import reading
+from workbench.formats.mapping import Columns
 from workbench.models.prompt import Prompt
-from workbench.running.launch import run_set
+from workbench.running.launch import run_set, score_set
 from workbench.running.plan import TIMEOUT, Concurrency
 from workbench.scoring.criteria import Checks
-from workbench.store import edits, records, versions
+from workbench.store import edits, versions
 from workbench.store.case_store import open_store
+from workbench.store.disk import CannotWrite
 from workbench.views import changes as change_views
 from workbench.views.progress import progress
 from workbench.wording import count, quote, tell
@@ -34,18 +37,6 @@ if TYPE_CHECKING:
     from workbench.api.suggestions import Suggestions
     from workbench.models.chat import Model
     from workbench.scoring.judge import Judge
-
-
-@dataclass(frozen=True)
-class Imported:
-    """What `extend` did."""
-
-    added: int
-    updated: int
-    unchanged: int
-
-    def __repr__(self) -> str:
-        return f"{count(self.added, 'case')} added, {self.updated:,} updated, {self.unchanged:,} already there."
 
 
 class EvalSet:
@@ -125,18 +116,33 @@ class EvalSet:
         meta = (clean_value("meta", fields.pop("meta", None)) or {}) | ({"observed": observed} if observed else {})
         return self.add(input, **{"kind": "regression", **fields}, source=f"production: {source}", meta=meta)
 
-    def extend(self, source: Any, *, columns: Mapping[str, str] | None = None) -> Imported:
+    def extend(
+        self, source: Any, *, columns: Columns = None, encoding: str | None = None, sheet: str | None = None
+    ) -> Imported:
         """Add the cases of a file, a DataFrame or any iterable of dicts: all of them, or none if one is bad.
 
-        >>> tickets.extend("cases.csv", columns={"input": "Ticket text"})
+        It reads CSV, TSV, xlsx, JSON, JSON Lines, YAML and Parquet, common column names, and other tools' formats.
+
+        >>> tickets.extend("cases.csv", columns={"input": "Ticket text", "vars": ["language"]})
         """
-        cases = reading.read(source, columns)
-        changes = edits.declare(self._store, "extend", edits.with_ids(cases), cases)
-        if notice := change_views.update_notice(changes):
+        found = reading.read(source, columns, encoding, sheet)
+        changes = edits.take_in(self._store, found.cases, found.from_file, found.exported_from)
+        for notice in filter(None, [*found.notices, change_views.update_notice(changes)]):
             tell(notice)
-        added = sum(before is None for before, _ in changes)
-        updated = sum(bool(before and records.differences(before, after)) for before, after in changes)
-        return Imported(added, updated, len(cases) - added - updated)
+        return Imported(*change_views.tally(changes, len(found.cases)), found.columns, found.notices, found.tool)
+
+    def export(self, path: str | os.PathLike[str]) -> Path:
+        """Write the cases as .jsonl, .json, .csv, .tsv, .xlsx, .yaml or .parquet, and return the path.
+
+        When the file comes back, `extend` applies what was changed in it and keeps your own edits since.
+
+        >>> tickets.export("for-review.xlsx")
+        """
+        snapshot = self._store.snapshot()
+        with suppress(CannotWrite):  # The journal can restore this version too.
+            if snapshot.cases:
+                snapshot.freeze(self._store.folder)
+        return export(path, snapshot.cases, SHAPES, snapshot.version)
 
     def edit(self, id: str, **fields: Any) -> None:
         """Change fields of a case. None clears one.
@@ -215,6 +221,27 @@ class EvalSet:
         settings: dict[str, Any] = which | how
         return Run(self._store, *run_set(self._store, target, progress, **settings))
 
+    def score(
+        self,
+        outputs: Any,
+        *,
+        name: str | None = None,
+        checks: Checks = (),
+        judge: Judge | None = None,
+        where: Where = None,
+        split: str = "dev",
+        columns: Mapping[str, str] | None = None,
+    ) -> Run:
+        """Make a run of outputs that were recorded elsewhere. A case that has none is an error.
+
+        outputs: a dict by id or input, a list in the order of the cases, or a file, DataFrame or list of dicts with
+            an `output` column and an `id` or `input` column. `columns` names them if need be.
+
+        >>> tickets.score("yesterday.csv", name="production")
+        """
+        which: dict[str, Any] = {"name": name, "where": where, "split": split, "checks": checks, "judge": judge}
+        return Run(self._store, *score_set(self._store, outputs, columns, progress, **which))
+
     def suggest(
         self,
         target: Any = None,
@@ -224,7 +251,7 @@ class EvalSet:
         n: int = 20,
         model: Model | str | None = None,
         pool: Any = None,
-        columns: Mapping[str, str] | None = None,
+        columns: Columns = None,
         checks: Checks = (),
         judge: Judge | None = None,
         concurrency: Concurrency = None,
@@ -265,7 +292,7 @@ class EvalSet:
         judge: Any = None,
         model: Model | str | None = None,
         pool: Any = None,
-        columns: Mapping[str, str] | None = None,
+        columns: Columns = None,
         scratch: bool = False,
         concurrency: Concurrency = None,
     ) -> Explorer:
@@ -298,13 +325,3 @@ class EvalSet:
         from workbench.widgets.case_table import show
 
         show(self._store, repr(self))
-
-
-def read_cases(path: str | os.PathLike[str], *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
-    """A case file as a DataFrame, exactly as `EvalSet.extend` would read it. Nothing is stored.
-
-    >>> read_cases("cases.csv", columns={"input": "Ticket text"})
-    """
-    cases = reading.read(path, columns)
-    ids = edits.with_ids(cases)
-    return frames.cases_frame([records.ordered(case | {"id": id}) for id, case in zip(ids, cases, strict=True)])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from workbench.analysis.outcome import Outcome
+from workbench.analysis.outcome import ROW_SHAPES, Outcome
 from workbench.analysis.review import mark_row
 from workbench.cases import columns
 from workbench.cases.selection import select
@@ -246,6 +246,16 @@ class Run:
     def pin(self) -> None:
         """Keep this run in the set's `pinned` folder, which git tracks, as the baseline of its name."""
         pin(self._store.folder, self._stored)
+
+    def export(self, path: str | os.PathLike[str]) -> Path:
+        """Write `results` as .csv, .xlsx or any format that a set exports to, and return the path."""
+        from workbench.api.importing import export
+
+        table = self._outcome.table
+        shapes = {name: ROW_SHAPES.get(name, "bool") for name in table.column_names}
+        for bookkeeping in ("request", "judge_request", "criteria"):
+            del shapes[bookkeeping]
+        return export(path, columns.to_rows(table, shapes), shapes, self.version)
 
     def markdown(self) -> str:
         """The rate, the worst slices and the first failures, ready to paste in a pull request.

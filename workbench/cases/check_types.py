@@ -87,9 +87,15 @@ class Similar(Check, tag="similar", frozen=True):
     threshold: Annotated[float, msgspec.Meta(ge=-1, le=1)] = 0.75
 
 
+class Unsupported(Check, tag="unsupported", frozen=True):
+    """Another tool's assertion that has no equal here."""
+
+    what: str
+
+
 CHECK_TYPES: dict[str, type[Check]] = {
     str(kind.__struct_config__.tag): kind
-    for kind in (Pattern, Number, OneOf, BareJson, BarePython, BareRegex, JsonSchema, Tools, Similar)
+    for kind in (Pattern, Number, OneOf, BareJson, BarePython, BareRegex, JsonSchema, Tools, Similar, Unsupported)
 }
 
 
@@ -100,7 +106,7 @@ def parse_check(entry: Any) -> Check:
     if kind is None:
         raise ValueError(f"{quote(entry['type'])} is not a type of check. {nearest(entry['type'], CHECK_TYPES)}")
     try:
-        return msgspec.convert(entry, kind)
+        return msgspec.convert(entry, kind, strict=False)
     except msgspec.ValidationError as error:
         takes = ", ".join(kind.__struct_fields__)
         raise ValueError(f"in {quote(entry)}: {error}. A {entry['type']} check takes: {takes}") from None

@@ -27,7 +27,7 @@ def to_table(rows: Sequence[Mapping[str, Any]], shapes: Mapping[str, Shape] = SH
             columns[name] = pa.nulls(len(rows), kind)
             continue
         cells = [row.get(name) for row in rows]
-        if shape in _AS_JSON:
+        if shape in _AS_JSON and not set(map(type, cells)) <= {str, type(None)}:
             cells = [cell if cell is None or type(cell) is str else values.encode(cell) for cell in cells]
         columns[name] = pa.array(cells, kind)
     return pa.table(columns)

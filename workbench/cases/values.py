@@ -107,7 +107,7 @@ def split(value: Any) -> str | None:
 
 
 def whole_number(value: Any) -> int | None:
-    typed = text(value).strip()
+    typed = re.sub(r"(?<=\d)[,\s](?=\d{3}\b)", "", text(value).strip())
     if typed and not re.fullmatch(r"\d{1,9}(\.0*)?", typed):
         raise ValueError(f"{quote(value)} is not a whole number of 0 or more. Use a number such as 50")
     return int(float(typed)) if typed else None

@@ -42,5 +42,16 @@ def load(reference: str) -> Any:
         raise WorkbenchError(f"Cannot load {reference} from {Path.cwd()}: {cause}") from None
 
 
+def pairs(flag: str, given: list[str], example: str) -> dict[str, list[str]]:
+    """The values of a repeated NAME=VALUE option, by name."""
+    found: dict[str, list[str]] = {}
+    for pair in given:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise WorkbenchError(f"{flag} {pair} has no value. Write it as {example}.")
+        found.setdefault(name, []).append(value)
+    return found
+
+
 def print_json(data: Any) -> None:
     print(json.dumps(data, indent=2))

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import workbench
-from workbench.cli.arguments import add_set, existing_set, load, print_json
-from workbench.errors import WorkbenchError
+from workbench.cli.arguments import add_set, existing_set, load, pairs, print_json
 from workbench.store.run_store import baseline_named
 
 
@@ -73,12 +72,6 @@ def run(options: Namespace) -> int:
 
 
 def _settings(options: Namespace) -> dict[str, Any]:
-    where: dict[str, list[str]] = {}
-    for condition in options.where:
-        name, equals, value = condition.partition("=")
-        if not equals:
-            raise WorkbenchError(f"--where {condition} has no value. Write it as label=safety.")
-        where.setdefault(name, []).append(value)
     loaded = map(load, options.check)
     checks = [check for found in loaded for check in (found if isinstance(found, list | tuple) else [found])]
     judge = load(options.judge) if ":" in (options.judge or "") else options.judge
@@ -88,7 +81,7 @@ def _settings(options: Namespace) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None} | {
         "checks": checks,
         "judge": judge,
-        "where": where,
+        "where": pairs("--where", options.where, "label=safety"),
     }
 
 

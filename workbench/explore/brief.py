@@ -82,13 +82,13 @@ class Brief:
             for name, schema in self._properties.items()
         ]
         parts = [
-            self.task and f"The application's task: {self.task}",
             examples and f"Examples of its cases:\n{quoted(examples)}",
             avoided and f"Inputs that have been written already:\n{quoted(avoided)}",
-            f"Write {size} new {'case' if size == 1 else 'cases'} of the kind {kind}: {KIND_BRIEFS[kind]}.",
+            'Reply with JSON only, as {"cases": [...]}. Each case is an object with:\n' + "\n".join(fields),
+            self.task and f"The application's task: {self.task}",
+            f"Write {size} new {'case' if size == 1 else 'cases'} for it, of the kind {kind}: {KIND_BRIEFS[kind]}.",
             self.topic and f"Keep to the topic {self.topic}.",
             self.guide and f"Follow this guide: {self.guide}",
-            'Reply with JSON only, as {"cases": [...]}. Each case is an object with:\n' + "\n".join(fields),
         ]
         schema = object_schema(cases={"type": "array", "items": object_schema(**self._properties), "minItems": 1})
         asked = "\n\n".join(part for part in parts if isinstance(part, str) and part)

@@ -31,7 +31,7 @@ MAX_GUIDE = 1000
 
 def read_pool(pool: Any, columns: Mapping[str, Any] | None = None) -> list[Case]:
     name = Path(pool).name if isinstance(pool, str | os.PathLike) else "logs"
-    if not (rows := reading.read(pool, columns)):
+    if not (rows := reading.read(pool, columns).cases):
         raise WorkbenchError(f"The pool ({name}) has no rows. Pass a file or a DataFrame of real inputs.")
     return pools.candidates(name, rows)
 

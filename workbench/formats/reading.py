@@ -1,73 +1,204 @@
-"""Cases from a DataFrame, dicts, a CSV file or a JSON Lines file, with the fields' own names as columns."""
+"""Turns a Table into validated cases: all of them, or one error that lists every problem."""
 
-import csv
-import os
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
-import msgspec
-
 from workbench.cases import values
-from workbench.cases.cells import from_cell
-from workbench.cases.schema import FIELDS, Case, check_whole, clean_value, field_named
-from workbench.errors import WorkbenchError, refuse_all
-from workbench.wording import quote
+from workbench.cases.bulk import in_bulk
+from workbench.cases.cells import from_cell, unpacked
+from workbench.cases.schema import FIELDS, Case, check_whole, clean_value
+from workbench.errors import WorkbenchError
+from workbench.formats import dates, mapping, shapes, sources, tools
+from workbench.formats.mapping import Columns, Layout
+from workbench.formats.names import ANSWER, spelled
+from workbench.formats.table import ABSENT, EXPORTED_FROM, Table, is_blank, refuse
+from workbench.wording import count
 
-Rows = Iterable[tuple[str, Any]]
+_PROSE_SHARE = 0.3
+"""With this share of sentences, a column's short answers are free text too."""
+Problems = list[tuple[int, str]]
 
 
-def read(source: Any, columns: Mapping[str, str] | None = None) -> list[Case]:
-    """Validated cases, or one error that lists every problem."""
-    mapped = {field_named(name).name: column for name, column in (columns or {}).items()}
-    clean = clean_value
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        if not path.is_file() or path.suffix not in (".csv", ".jsonl"):
-            raise WorkbenchError(f"{path} is not a CSV or JSON Lines file. Check the path.")
-        rows, clean = (_csv(path), from_cell) if path.suffix == ".csv" else (_jsonl(path), clean_value)
-    else:
-        records = source.to_dict("records") if hasattr(source, "to_dict") else source
-        rows = ((f"row {number}", row) for number, row in enumerate(records, 1))
-    cases, problems, places = [], [], dict[str, str]()
-    for place, row in rows:
+@dataclass(frozen=True)
+class Reading:
+    cases: list[Case]
+    """A field that is None was given as empty."""
+    columns: dict[str, list[str]]
+    """The fields that each column fed."""
+    notices: list[str]
+    tool: str | None = None
+    from_file: bool = False
+    exported_from: str | None = None
+    """The version of the set, if this is an export of the workbench's own."""
+
+
+def read(source: Any, columns: Columns = None, encoding: str | None = None, sheet: str | None = None) -> Reading:
+    named = [column for given in mapping.asked_for(columns).values() for column in given]
+    return interpret(sources.load(source, named, encoding, sheet), columns)
+
+
+@in_bulk()
+def interpret(table: Table, columns: Columns = None) -> Reading:
+    table, asked = replace(table, columns=dict(table.columns), notices=list(table.notices)), mapping.asked_for(columns)
+    version = next((cell for cell in table.columns.pop(EXPORTED_FROM, ()) if not is_blank(cell)), None)
+    tool, table = tools.translated(table, asked)
+    if not len(table):
+        return Reading([], {}, table.notices + [f"{table.name} has no cases."] * (not table.in_memory), tool)
+    layout, problems = mapping.lay_out(table, asked), Problems()
+    _settle_dates(table, layout)
+    fields = {name: table.columns[column] for name, column in layout.fields.items()}
+    fed = {column: [name for name, own in layout.fields.items() if own == column] for column in table.columns}
+    extras = list(_split_cells(table, layout, fields, fed, problems))
+    for name, gathered in layout.gathered.items():
+        for column in gathered:
+            fed[column].append(name)
+        if gathered:
+            extras.append(_gathered(table, name, gathered, problems))
+    clean = from_cell if table.cells else clean_value
+    cleaned = {name: _cleaned(name, fields[name], clean, problems) for name in FIELDS if name in fields}
+    cases: list[Case] = list(map(dict, map(zip, repeat(list(cleaned)), zip(*cleaned.values(), strict=True))))
+    for name, cells in ((name, cells) for name, cells in cleaned.items() if ABSENT in cells):
+        for at in [at for at, cell in enumerate(cells) if cell is ABSENT]:
+            del cases[at][name]
+    for extra in extras:
+        cases = [
+            case if not more else case | more if case.keys().isdisjoint(more) else shapes.joined(case, more)
+            for case, more in zip(cases, extra, strict=True)
+        ]
+    problems += _faults(table, cases)
+    refuse(table.name, [f"{table.place(at)}: {problem}" for at, problem in sorted(set(problems))])
+    notices = table.notices + _unsupported(table, cases) + _empty(table, cases)
+    return Reading(cases, fed, notices, tool, not table.in_memory, version)
+
+
+def _settle_dates(table: Table, layout: Layout) -> None:
+    if (column := layout.fields.get("reviewed")) is None:
+        return
+    if (days := dates.as_iso(table.columns[column])) is not None:
+        table.columns[column] = days
+        return
+    del layout.fields["reviewed"]
+    layout.gathered["meta"] += [column] * (not table.own)
+    fate = "was left out" if table.own else "went to meta"
+    table.notices.append(f"{column!r} {fate}: its values are not dates, or could be day first or month first.")
+
+
+def _split_cells(
+    table: Table, layout: Layout, fields: dict[str, Sequence[Any]], fed: dict[str, list[str]], problems: Problems
+) -> Iterator[Sequence[Case]]:
+    """Takes out of `fields` the cells that hold several fields, and gives those fields row by row."""
+
+    def split(column: str, parse: Callable[[Any], Case]) -> list[Case]:
+        found = _each(table.columns[column], lambda cell: _clean(parse(cell)), {}, problems)
+        names = set[str]().union(*found)
+        fed[column] += [name for name in FIELDS if name in names and name not in fed[column]]
+        return found
+
+    if table.own:
+        return
+    if set(map(type, fields["input"])) - {str}:
+        yield split(layout.fields["input"], lambda cell: shapes.chat(cell) if shapes.is_chat(cell) else {})
+        fields["input"] = [None if shapes.is_chat(cell) else cell for cell in fields["input"]]
+    for column in [column for column in layout.gathered["meta"] if spelled(column) == "expected_length"]:
+        layout.gathered["meta"].remove(column)
+        yield split(column, lambda cell: {} if is_blank(cell) else shapes.word_range(cell))
+    if (name := ANSWER if ANSWER in fields else "expected") not in fields:
+        return
+    column, cells = layout.fields[name], fields.pop(name)
+    distinct = {cell for cell in cells if type(cell) is str}
+    prose = {cell for cell in distinct if values.is_prose(cell)}
+    as_prose = bool(prose) and len(prose) >= _PROSE_SHARE * len(distinct)
+    if name == "expected" and as_prose and not table.in_memory:
+        hint = f"To compare them in meaning, pass columns={{'reference': {column!r}}}."
+        table.notices.append(f"{column!r} holds sentences, which only the same words would match. {hint}")
+    fed[column].remove(name)
+    simple = not set(map(type, cells)) & {dict, list} and not any(
+        cell.lstrip()[:1] in "{[" for cell in distinct if cell
+    )
+    if simple and (name == "expected" or not prose or (as_prose and "reference" not in fields)):
+        fed[column].insert(0, name := "reference" if name == ANSWER and prose else "expected")
+        fields[name] = cells
+        return
+
+    def parse(cell: Any) -> Case:
+        value = unpacked(cell) if name == ANSWER else values.container(cell) or cell if type(cell) is str else cell
+        if shapes.is_criteria(value):
+            return shapes.criteria(value)
+        return shapes.answer(value, column, as_prose) if name == ANSWER else {"expected": value}
+
+    yield split(column, parse)
+
+
+def _clean(fields: Case) -> Case:
+    return {name: clean_value(name, value) for name, value in fields.items()}
+
+
+def _each(cells: Sequence[Any], parse: Callable[[Any], Any], absent: Any, problems: Problems) -> list[Any]:
+    found = []
+    for at, cell in enumerate(cells):
         try:
-            if not isinstance(row, Mapping) or mapped.get("input", "input") not in row:
-                raise WorkbenchError(f"{quote(row)} has no input. Name its column with columns={{'input': ...}}.")
-            own = {key: value for key, value in row.items() if key not in mapped.values()}
-            fields = {key: value for key, value in own.items() if key in FIELDS} | {
-                k: row.get(c) for k, c in mapped.items()
-            }
-            case = {name: clean(name, value) for name, value in fields.items()}
-            if other := {
-                key: value for key, value in own.items() if key not in FIELDS and not values.is_missing(value)
-            }:
-                case["meta"] = clean_value("meta", (case.get("meta") or {}) | other)
-            check_whole({name: value for name, value in case.items() if value is not None})
-            if case.get("id") and places.setdefault(case["id"], place) != place:
-                raise WorkbenchError(f"the id {case['id']!r} is on {places[case['id']]} too. Give each its own.")
-            cases.append(case)
-        except WorkbenchError as error:
-            problems.append(f"{place}: {error}")
-    refuse_all("Nothing was imported:", problems)
-    return cases
+            found.append(absent if cell is ABSENT else parse(cell))
+        except (WorkbenchError, ValueError) as error:
+            problems.append((at, str(error)))
+            found.append(absent)
+    return found
 
 
-def _csv(path: Path) -> Iterator[tuple[str, Any]]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        reader = csv.DictReader(file)
-        for row in reader:
-            if None in row:
-                raise WorkbenchError(
-                    f"{path}, line {reader.line_num}: more cells than the header. Quote any with a comma."
-                )
-            yield f"line {reader.line_num}", row
-
-
-def _jsonl(path: Path) -> Iterator[tuple[str, Any]]:
-    for number, line in enumerate(path.read_bytes().splitlines(), 1):
+def _cleaned(name: str, cells: Sequence[Any], clean: Callable[[str, Any], Any], problems: Problems) -> Sequence[Any]:
+    """Most columns repeat a few texts, so each distinct one is validated once."""
+    if set(map(type, cells)) <= {str, type(None)}:
         try:
-            if line.strip():
-                yield f"line {number}", values.decode(line)
-        except msgspec.DecodeError as error:
-            raise WorkbenchError(f"{path}, line {number}: this is not JSON ({error}). Correct the line.") from None
+            if name == "input":
+                "".join(filter(None, cells)).encode()
+                return cells
+            known = {cell: clean(name, cell) for cell in set(cells)}
+            return list(map(known.__getitem__, cells))
+        except (WorkbenchError, UnicodeError):
+            pass  # The slower way finds every row at fault.
+    if name == "input":
+        problems += [(at, "it has no input. Give it one, even if empty.") for at, c in enumerate(cells) if c is ABSENT]
+    return _each(cells, lambda cell: clean(name, cell), ABSENT, problems)
+
+
+def _gathered(table: Table, name: str, columns: list[str], problems: Problems) -> list[Case]:
+    """A blank cell is no news in meta, but a template may well need an empty variable."""
+    rows = zip(*(table.columns[column] for column in columns), strict=True)
+    skip = is_blank if name == "meta" else lambda cell: cell is ABSENT
+    named = [{column: cell for column, cell in zip(columns, row, strict=True) if not skip(cell)} for row in rows]
+    if table.cells and not table.in_memory and all(set(map(type, table.columns[c])) <= {str} for c in columns):
+        return [{name: found or None} for found in named]
+    return _each(named, lambda found: {name: clean_value(name, found)} if found else {}, {}, problems)
+
+
+def _faults(table: Table, cases: list[Case]) -> Iterator[tuple[int, str]]:
+    first: dict[str, int] = {}
+    for at, case in enumerate(cases):
+        if (id := case.get("id")) and first.setdefault(id, at) != at:
+            yield at, f"the id {id!r} is on {table.place(first[id])} too. Give each its own."
+        if case.get("min_words") and case.get("max_words") is not None:
+            try:
+                check_whole(case)
+            except WorkbenchError as error:
+                yield at, str(error)
+
+
+def _unsupported(table: Table, cases: list[Case]) -> list[str]:
+    found = [(at, c["what"]) for at, case in enumerate(cases) for c in case.get("checks") or () if "what" in c]
+    if not found:
+        return []
+    examples = "; ".join(f"{table.place(at)}: {what}" for at, what in found[:3])
+    return [
+        f"{count(len(found), 'assertion')} cannot be expressed here, such as {examples}. Each is kept as an "
+        "unsupported check, and its case is an error in every run until you replace or delete that."
+    ]
+
+
+def _empty(table: Table, cases: list[Case]) -> list[str]:
+    empty = [at for at, case in enumerate(cases) if not (case["input"] or case.get("vars") or case.get("history"))]
+    if table.own or table.in_memory or not empty:
+        return []
+    return [
+        f"The input is empty in {count(len(empty), 'case')}, first on {table.place(empty[0])}. It is sent as it is."
+    ]

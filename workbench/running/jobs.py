@@ -1,12 +1,13 @@
 """The jobs of a run: what to call, and what earlier runs have answered already."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from workbench.cases.results import ANSWER, Result
 from workbench.cases.schema import SENT, Case
 from workbench.cases.values import digest
 from workbench.errors import WorkbenchError
-from workbench.running.answers import has_answer
+from workbench.running.answers import answer_columns, has_answer
 from workbench.running.pipeline import Job
 from workbench.running.targets import Target
 from workbench.store.run_store import StoredRun
@@ -22,6 +23,15 @@ def jobs_for(target: Target, cases: Sequence[Case], repeats: int = 1) -> list[Jo
         for repeat in range(repeats):
             jobs.append(Job(case, {"id": case["id"], "repeat": repeat, "request": key}, request))
     return jobs
+
+
+def jobs_of_outputs(cases: Sequence[Case], outputs: Mapping[str, Sequence[Any]]) -> list[Job]:
+    missing = {"status": "error", "error_in": "target", "reason": "no output was recorded for this case"}
+    return [
+        Job(case, {"id": case["id"], "repeat": repeat, **answer})
+        for case in cases
+        for repeat, answer in enumerate(list(map(answer_columns, outputs[case["id"]])) or [missing])
+    ]
 
 
 def reuse(jobs: Iterable[Job], earlier: Iterable[StoredRun]) -> None:

@@ -22,6 +22,8 @@ def apply_check(entry: dict[str, Any], output: Output) -> Verdict:
     name = entry.get("name") or entry["type"]
     try:
         check = types.parse_check(entry)
+        if isinstance(check, types.Unsupported):
+            return Verdict(name, None, f"{check.what} cannot be checked here. Replace it in the case's checks")
         holds, seen = _find(check, output)
     except TimeoutError:
         return Verdict(name, None, f"the pattern was still searching after {PATTERN_SECONDS} s. Simplify it")

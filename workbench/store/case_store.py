@@ -18,6 +18,7 @@ from weakref import WeakMethod, WeakValueDictionary
 import msgspec
 
 from workbench.cases import columns
+from workbench.cases.bulk import in_bulk
 from workbench.cases.schema import Case
 from workbench.cases.values import encode
 from workbench.errors import WorkbenchError
@@ -61,12 +62,12 @@ class CaseStore:
     def change(self, why: str, plan: Callable[[Records], Iterable[Case]]) -> list[Change]:
         """Store the records that `plan` makes from the current ones, all or none."""
         with self.folder.threads:
-            if not self.folder.local.exists() and not list(plan(self.current())):
+            if not self.folder.local.exists() and next(iter(plan(self.current())), None) is None:
                 return []
-            with self.folder.locked():
+            with self.folder.locked(), in_bulk():
                 self._sync()
-                changes = [Change(self._records.get(after["id"]), after) for after in plan(self._records)]
-                changes = [change for change in changes if change.before is not change.after]
+                find, planned = self._records.get, plan(self._records)
+                changes = [Change(before, after) for after in planned if (before := find(after["id"])) is not after]
                 if changes:
                     self._freeze_before(len(changes))
                     self._commit(why, [change.after for change in changes])
@@ -108,6 +109,7 @@ class CaseStore:
         files = (self.folder.cases_parquet, self.folder.cases_jsonl)
         return self._end != self._written or (self._end > 0 and not all(file.exists() for file in files))
 
+    @in_bulk()
     def _load(self) -> None:
         """Start again from the checkpoint. Without a usable one, the journal and cases.jsonl hold everything."""
         self._base: Records = {}

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from workbench.cases.schema import FIELDS, Case, check_whole, derive_id
 from workbench.errors import WorkbenchError, nearest
-from workbench.store import records
+from workbench.store import merging, records
 from workbench.store.case_store import CaseStore, Change
 from workbench.store.records import Records, checksum, revised
 
@@ -29,16 +29,42 @@ def with_ids(cases: Sequence[Case]) -> list[str]:
     return ids
 
 
-def declare(store: CaseStore, why: str, ids: Sequence[str], cases: Sequence[Case]) -> list[Change]:
-    """Add cases. For one that is there already, apply only the values that differ from those last given."""
+def take_in(store: CaseStore, cases: Sequence[Case], from_file: bool, exported_from: str | None) -> list[Change]:
+    ids, current = with_ids(cases), store.current()
+    if from_file and exported_from is None and current:
+        met = [(id, case) for id, case in zip(ids, cases, strict=True) if id in current and case.get("id")]
+        other = [id for id, case in met if not _same_input(current[id], case.get("input") or "")]
+        if len(other) > max(2, len(met) / 2):
+            raise WorkbenchError(
+                f"Nothing was imported: {len(other):,} of the file's ids, such as {other[0]!r}, belong to cases with "
+                "other inputs. To add these as new cases, send its id column to meta: columns={'meta': ['id']}."
+            )
+    return declare(store, "extend", ids, cases, merging.as_exported(store.folder, exported_from))
+
+
+def _same_input(record: Case, text: str) -> bool:
+    return checksum(text) in (checksum(record["input"]), record.get("given", {}).get("input"))
+
+
+def declare(
+    store: CaseStore, why: str, ids: Sequence[str], cases: Sequence[Case], sent: Mapping[str, Case] = {}
+) -> list[Change]:
+    """Add cases. For one that is there already, apply only the values that differ from those last given.
+
+    For an export that comes back, `sent` has the cases as they left, and what differs from those is applied.
+    """
     today = date.today().isoformat()
+    columns = set[str]().union(*cases) if sent else set()
 
     def plan(current: Records) -> Iterator[Case]:
         for id, case in zip(ids, cases, strict=True):
             given = {name: checksum(value) for name, value in case.items() if value is not None and name != "id"}
             record = current.get(id)
             if record is None:
-                yield _new({**case, "id": id, "given": given}, today)
+                yield _new({**case, "id": id, "reviewed": case.get("reviewed") or today, "given": given}, today)
+                continue
+            if id in sent:
+                yield merging.merged(record, sent[id], case, columns)
                 continue
             before = record.get("given", {})
             changes = {name: value for name, value in case.items() if given.get(name) != before.get(name)}

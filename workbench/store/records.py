@@ -6,6 +6,7 @@
 """
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -25,10 +26,15 @@ _REMEMBERED_FORMS = 12
 
 
 def ordered(record: Mapping[str, Any]) -> Case:
-    case = {name: value for name in _ORDER if (value := record.get(name)) is not None}
+    case = {name: value for name in _in_order(*record) if (value := record[name]) is not None}
     if case.get("split") == "dev":
         del case["split"]  # The default has one spelling, so that reading `.cases` back in changes nothing.
     return case if "input" in case else ordered({**case, "input": ""})
+
+
+@lru_cache(maxsize=4096)
+def _in_order(*names: str) -> tuple[str, ...]:
+    return tuple(name for name in _ORDER if name in names)
 
 
 def checksum(value: Any) -> int:

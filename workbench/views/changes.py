@@ -25,3 +25,22 @@ def update_notice(changes: Sequence[Change]) -> str:
 
 def edit_text(values: Mapping[str, tuple[object, object]]) -> str:
     return ", ".join(f"{name} {quote(old)} → {quote(new)}" for name, (old, new) in values.items())
+
+
+def tally(changes: Sequence[Change], size: int) -> tuple[int, int, int]:
+    """Of so many cases that were given: how many were added, updated, and already there."""
+    added = sum(before is None for before, _ in changes)
+    updated = sum(bool(before and records.differences(before, after)) for before, after in changes)
+    return added, updated, size - added - updated
+
+
+def import_summary(added: int, updated: int, unchanged: int, columns: Mapping[str, list[str]], tool: str | None) -> str:
+    counts = f"{count(added, 'case')} added, {updated:,} updated, {unchanged:,} already there."
+    return f"{counts} {columns_text(columns, tool)}".strip()
+
+
+def columns_text(columns: Mapping[str, list[str]], tool: str | None) -> str:
+    moved = [f"{column!r} → {' and '.join(names)}" for column, names in columns.items() if names not in ([column], [])]
+    more = [f"{len(moved) - 12:,} more"] * (len(moved) > 12)
+    read = f"Read in the format of {tool}. " * bool(tool)
+    return (read + (f"Columns: {', '.join(moved[:12] + more)}." if moved else "")).strip()

@@ -1,21 +1,28 @@
 """The editable table of a set's cases."""
 
+from base64 import b64decode
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, repeat
 from random import random
 from typing import Any
 
+from ipywidgets import VBox
+
 from workbench.cases.schema import CRITERIA, FIELDS, Case, has_criteria
 from workbench.cases.selection import select
 from workbench.errors import WorkbenchError
+from workbench.formats.reading import Reading
+from workbench.formats.table import check_bytes
 from workbench.store.case_store import CaseStore, Change
 from workbench.store.versions import Snapshot
 from workbench.views import cases as views
+from workbench.views import changes as change_views
 from workbench.widgets import display
 from workbench.widgets.grid import Button, Column, Grid, Payload
 from workbench.widgets.listing import Row, Test
 from workbench.widgets.sheet import Key, Sheet, parse_block
+from workbench.widgets.upload import Upload
 from workbench.wording import count
 
 _WIDTHS = {"input": 260, "rubric": 220, "reference": 220, "notes": 200, "history": 180, "vars": 160, "checks": 160}
@@ -31,7 +38,7 @@ def case_column(name: str) -> Column:
 
 def show(store: CaseStore, text: str) -> None:
     table = CaseTable(store)
-    update = display.show(table, views.static_html(store), text)
+    update = display.show(VBox([table.upload, table]), views.static_html(store), text)
     table.saved = lambda: update(views.static_html(store))
 
 
@@ -40,7 +47,7 @@ class CaseTable(Grid):
 
     def __init__(self, store: CaseStore, extra: Sequence[Column] = (), presets: Mapping[str, Test] = {}) -> None:
         own = [case_column(name) for name in (*list(FIELDS)[1:], "id")]
-        empty = "Type in the blank row to add a case, or paste rows from a spreadsheet."
+        empty = "Type in the blank row to add a case, paste rows from a spreadsheet, or upload a file."
         presets = {**presets, "No criteria": self.lacks_criteria}
         super().__init__([], [own[0], *extra, *own[1:]], detail=self.detail, presets=presets, empty=empty)
         self.store, self.sheet = store, Sheet(store)
@@ -48,6 +55,7 @@ class CaseTable(Grid):
         self._used = set(_ALWAYS) | {column.name for column in extra}
         self._snapshot: Snapshot | None = None
         self._written = False
+        self.upload, self._uploaded = Upload(self._import), bytearray()
         self._refresh()
         store.listen(self._flushed)
 
@@ -66,6 +74,7 @@ class CaseTable(Grid):
             Button("duplicate", "Duplicate", "Copy the selected cases", on_rows=True),
             Button("retire", "Retire", "Take the selected cases out of the set. They stay on file", on_rows=True),
             Button("field", "Set field", "Give all selected cases one value", on_rows=True),
+            Button("upload", "Upload", "Bring in a file of cases, after a preview"),
             Button("undo", "Undo", "Ctrl+Z", enabled=bool(self.sheet.undoable)),
             Button("redo", "Redo", "Ctrl+Y", enabled=bool(self.sheet.redoable)),
         ]
@@ -102,6 +111,21 @@ class CaseTable(Grid):
         places = zip(chain(keys, (random() for _ in repeat(0))), block, strict=False)
         rows = [(key, dict(zip(names, cells, strict=False))) for key, cells in places]
         return self._changed(payload, self.sheet.write(rows, payload["seen"]))
+
+    def on_upload(self, payload: Payload) -> Payload:
+        """A file comes in parts, since Jupyter drops a message of over 10 MB."""
+        check_bytes(payload["name"], payload["size"])
+        self._uploaded[payload["at"] :] = b64decode(payload["data"])
+        if len(self._uploaded) == payload["size"]:
+            data, self._uploaded = bytes(self._uploaded), bytearray()
+            self.upload.preview(payload["name"], data)
+        return {}
+
+    def _import(self, found: Reading) -> str:
+        changes = self.sheet.take_in(found)
+        self.store.flush()
+        counts = change_views.tally(changes, len(found.cases))
+        return f"{change_views.import_summary(*counts, found.columns, found.tool)} Undo takes it back."
 
     def on_duplicate(self, payload: Payload) -> Payload:
         return self._changed(payload, self.sheet.duplicate(self._ids(payload)), "Duplicated", reveal=True)

@@ -46,7 +46,7 @@ class ExplorerPanel(w.Box):  # type: ignore[misc]
         parts = [*self._scratch_bar(), forms.trial_form(session, worker, self.topic), worker, self.tabs]
         main = w.VBox(parts, layout=w.Layout(flex="100 1 480px", min_width="0"))
         super().__init__([self.tree, main], layout=w.Layout(flex_flow="row wrap", grid_gap="8px"))
-        self.add_class("wb-explorer")
+        self.add_class("wb-forms")
         self.refresh()
 
     def topic(self) -> str | None:

@@ -40,7 +40,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Button:
-    """Pressing it calls `on_<action>` with the selection. The browser itself handles `add` and `field [name]`."""
+    """Pressing it calls `on_<action>` with the selection. The browser handles `add`, `upload` and `field`."""
 
     action: str
     title: str

@@ -9,6 +9,7 @@ from typing import Any
 from workbench.cases.cells import from_cell, to_cell
 from workbench.cases.schema import FIELDS, Case, derive_id
 from workbench.errors import WorkbenchError
+from workbench.formats.reading import Reading
 from workbench.store import edits
 from workbench.store.case_store import CaseStore, Change
 from workbench.widgets.grid import CELL_LENGTH
@@ -71,6 +72,9 @@ class Sheet:
         originals = [edits.find(self._store.current(), id) for id in ids]
         copies = [{n: case.get(n) for n in FIELDS} | {"id": edits.fresh_id(), "reviewed": None} for case in originals]
         return self._did(edits.edit(self._store, {}, copies, "table"))
+
+    def take_in(self, found: Reading) -> list[Change]:
+        return self._did(edits.take_in(self._store, found.cases, found.from_file, found.exported_from))
 
     def retire(self, ids: Sequence[str]) -> list[Change]:
         return self._did(edits.retire(self._store, ids))

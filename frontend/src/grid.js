@@ -7,6 +7,7 @@ import { openEditor } from "./editor.js";
 import STYLE from "./grid.css";
 import { listenToKeys } from "./keys.js";
 import { openMenu } from "./menu.js";
+import { upload } from "./upload.js";
 
 document.head.append(make("style", { textContent: `.wb-grid { ${BASE} }\n${STYLE}` }));
 
@@ -187,6 +188,8 @@ async function render({ model, el, ask }) {
       });
       const editable = page.columns.filter((column) => column.editable);
       openMenu(root, button, editable.toSorted((a, b) => b.choice - a.choice).map(item), cells.focus);
+    } else if (action === "upload") {
+      bars.say((await upload(ask)) ?? "", true);
     } else if (action.startsWith("field ")) {
       const column = page.columns.find(({ name }) => action === `field ${name}`);
       setField(under(button), column, { ...chosen(undefined, [column]), all: view.all, seen: {} });

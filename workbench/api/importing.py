@@ -1,0 +1,69 @@
+"""Cases into and out of files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from workbench.cases import columns as frames
+from workbench.cases.schema import Case, Shape
+from workbench.errors import WorkbenchError
+from workbench.formats import reading, writing
+from workbench.formats.mapping import Columns
+from workbench.store import disk, edits, records
+from workbench.store.folder import Folder
+from workbench.views.changes import import_summary
+from workbench.wording import tell
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What `extend` did. `columns` has the fields that each column fed."""
+
+    added: int
+    updated: int
+    unchanged: int
+    columns: dict[str, list[str]]
+    notices: list[str]
+    tool: str | None
+
+    def __repr__(self) -> str:
+        return import_summary(self.added, self.updated, self.unchanged, self.columns, self.tool)
+
+
+def read_cases(
+    path: str | os.PathLike[str], *, columns: Columns = None, encoding: str | None = None, sheet: str | None = None
+) -> pd.DataFrame:
+    """A case file as a DataFrame, exactly as `EvalSet.extend` would read it. Nothing is stored.
+
+    >>> read_cases("cases.csv", columns={"input": "Ticket text"})
+    """
+    return frames.cases_frame(cases_in(path, columns, encoding, sheet))
+
+
+def cases_in(source: Any, columns: Columns, encoding: str | None, sheet: str | None) -> list[Case]:
+    found = reading.read(source, columns, encoding, sheet)
+    for notice in found.notices:
+        tell(notice)
+    ids = edits.with_ids(found.cases)
+    return [records.ordered(case | {"id": id}) for id, case in zip(ids, found.cases, strict=True)]
+
+
+def export(path: str | os.PathLike[str], rows: Sequence[Case], shapes: Mapping[str, Shape], version: str) -> Path:
+    file = Path(path).expanduser()
+    folder = Folder(file.resolve().parent)
+    if folder.set_json.exists() and file.resolve() in (
+        folder.cases_jsonl,
+        folder.cases_parquet,
+        folder.set_json,
+        folder.marks,
+    ):
+        raise WorkbenchError(f"{file} is one of a set's own files. Export under another name.")
+    disk.replace(file, writing.encoded(file.suffix.lower(), rows, shapes, version))
+    return file

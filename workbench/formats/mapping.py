@@ -1,0 +1,115 @@
+"""Decides which column feeds which field."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from workbench.cases import values
+from workbench.cases.schema import CRITERIA, FIELDS, LABELS, field_named
+from workbench.errors import WorkbenchError, nearest
+from workbench.formats.names import ALIASES, ANSWER, spelled
+from workbench.formats.table import Table, is_blank
+from workbench.wording import quote
+
+Columns = Mapping[str, str | Sequence[str]] | None
+"""From a field to its column. `vars` and `meta` take several."""
+GATHERING = ("vars", "meta")
+_OTHER_SPLITS = {"train", "training", "test", "val", "valid", "validation", "eval"}
+
+
+@dataclass
+class Layout:
+    fields: dict[str, str] = field(default_factory=dict)
+    """From a field, or ANSWER, to its column."""
+    gathered: dict[str, list[str]] = field(default_factory=lambda: {name: [] for name in GATHERING})
+    """The columns that become named values in `vars` and in `meta`."""
+
+
+def asked_for(columns: Columns) -> dict[str, list[str]]:
+    if columns is not None and not isinstance(columns, Mapping):
+        raise WorkbenchError(f"columns={quote(columns)} is not a mapping. Write columns={{'input': 'Ticket text'}}.")
+    asked = {}
+    for name, given in (columns or {}).items():
+        if name not in FIELDS and isinstance(given, str) and given in FIELDS:
+            raise WorkbenchError(f"columns= goes from a field to a column. Write columns={{{given!r}: {name!r}}}.")
+        asked[field_named(name).name] = list(map(str, given)) if isinstance(given, list | tuple) else [str(given)]
+        if len(asked[name]) != 1 and name not in GATHERING:
+            raise WorkbenchError(f"{name} takes one column, and was given {quote(given)}. Send the others to vars.")
+    return asked
+
+
+def column_named(table: Table, name: str) -> str:
+    found = [name] if name in table.columns else [other for other in table.columns if spelled(other) == spelled(name)]
+    if not found:
+        raise WorkbenchError(f"{table.name} has no column {name!r}. {nearest(name, table.columns)}")
+    return found[0]
+
+
+def lay_out(table: Table, asked: Mapping[str, list[str]]) -> Layout:
+    layout, taken = Layout(), set[str]()
+    for name, given in asked.items():
+        taken.update(found := [column_named(table, column) for column in given])
+        if name in GATHERING and not (len(found) == 1 and ALIASES.get(spelled(found[0])) == name):
+            layout.gathered[name] += found
+        else:
+            layout.fields[name] = found[0]
+    candidates: dict[str, list[str]] = {}
+    for column in (column for column in table.columns if column not in taken):
+        meant = (column if column in FIELDS else None) if table.own else ALIASES.get(spelled(column))
+        slot = "expected" if meant == ANSWER else meant
+        if (
+            slot is None
+            or slot in layout.fields
+            or (meant == ANSWER and "reference" in asked)
+            or _differs(table, column)
+        ):
+            layout.gathered["meta"].append(column)
+        else:
+            candidates.setdefault(slot, []).append(column)
+    for name, found in candidates.items():
+        used = [column for column in found if not all(map(is_blank, table.columns[column]))] or found[:1]
+        if len(used) > 1:
+            choices = " or ".join(f"columns={{{name!r}: {column!r}}}" for column in used)
+            raise WorkbenchError(f"In {table.name}, {len(used)} columns could be the {name}. Choose with {choices}.")
+        layout.fields[ANSWER if not table.own and ALIASES.get(spelled(used[0])) == ANSWER else name] = used[0]
+    if "input" not in layout.fields:
+        texts = max(table.columns, key=lambda column: sum(len(str(cell)) for cell in table.columns[column][:100]))
+        raise WorkbenchError(
+            f"{table.name} has no column for the input. Its columns are {quote(list(table.columns), 300)}. "
+            f"Name it, as in columns={{'input': {texts!r}}}. The first row must hold the columns' names."
+        )
+    if "label" in layout.fields and "label" not in asked:
+        _settle_label(table, layout)
+    return layout
+
+
+def _differs(table: Table, column: str) -> bool:
+    """Whether a column has one of our names, and plainly means something else by it."""
+    meant = ALIASES.get(spelled(column))
+    if table.own or meant not in ("split", "meta"):
+        return False
+    filled = [cell for cell in table.columns[column] if not is_blank(cell)]
+    if meant == "meta":
+        return any(isinstance(cell, str) and not cell.lstrip().startswith("{") for cell in filled)
+    return not _OTHER_SPLITS.isdisjoint(spelled(cell) for cell in set(map(str, filled)))
+
+
+def _settle_label(table: Table, layout: Layout) -> None:
+    """In most data sets a label is the right answer. Here it is the failure that a case watches for."""
+    column, fields = layout.fields["label"], layout.fields
+    as_add_takes_them = fields["input"] == "input" and (not table.cells or any(fields.get(n) == n for n in CRITERIA))
+    if table.own or spelled(column) != "label" or (table.in_memory and as_add_takes_them):
+        return
+    typed: set[Any] = {str(cell) for cell in table.columns[column] if not is_blank(cell)}
+    labels = set(map(values.choice(*LABELS), typed))
+    if 2 * len(labels.intersection(LABELS)) >= len(labels):
+        return
+    such_as = f"{column!r}, with values such as {quote(min(typed), 30)},"
+    as_label = f"columns={{'label': {column!r}}}"
+    if fields.keys().isdisjoint((ANSWER, "expected", "reference")):
+        raise WorkbenchError(
+            f"In {table.name}, {such_as} could mean two things. If it is the right answer, pass "
+            f"columns={{'expected': {column!r}}}. If it is the failure that a case watches for, pass {as_label}."
+        )
+    layout.gathered["meta"].append(fields.pop("label"))
+    table.notices.append(f"{such_as} went to meta. If it names the failure that a case watches for, pass {as_label}.")

@@ -1,0 +1,103 @@
+"""Cells that hold more than one field: a chat, an answer of unknown sort, criteria in an object, a word range."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, TypeGuard
+
+from workbench.cases import values
+from workbench.cases.cells import from_cell
+from workbench.cases.schema import CRITERIA, Case
+from workbench.formats.names import ALIASES, spelled
+from workbench.formats.table import is_blank
+from workbench.wording import quote
+
+_EXAMPLE_ROLES = {"example_user": "user", "example_assistant": "assistant"}
+_WORD_RANGE = re.compile(
+    r"(?:(?:between )?(?P<least>\d+) ?(?:-|–|to|and|,) ?(?P<most>\d+)"
+    r"|(?P<under>under|<|less than|fewer than) ?(?P<limit>\d+)|(?:max|at most|up to|<=|≤)? ?(?P<top>\d+)"
+    r"|(?:min|at least|>=|≥) ?(?P<floor>\d+))(?: ?words?)?"
+)
+
+
+def unsupported(what: str) -> Case:
+    """A criterion that we cannot apply. Its case is an error, and never a pass, until someone deals with it."""
+    return {"checks": [{"type": "unsupported", "what": what}]}
+
+
+def joined(*parts: Case) -> Case:
+    """Criteria from several places add up."""
+    case: Case = {}
+    for name, value in (item for part in parts for item in part.items()):
+        before: Any = case.get(name)
+        if is_blank(before):
+            case[name] = value
+        elif name in ("checks", "must_contain", "must_not_contain", "tags", "history"):
+            case[name] = [*before, *(value or ())]
+        elif name in ("meta", "vars"):
+            case[name] = before | (value or {})
+        elif name in ("rubric", "reference", "notes") and value not in (None, before):
+            case[name] = f"{before}\n{value}"
+        elif not is_blank(value):
+            case[name] = value
+    return case
+
+
+def is_chat(value: Any) -> TypeGuard[list[dict[str, Any]]]:
+    return isinstance(value, list) and bool(value) and all(isinstance(turn, dict) and "role" in turn for turn in value)
+
+
+def chat(turns: Sequence[dict[str, Any]]) -> Case:
+    """The last turn to be answered is the input. What was answered then is kept, and is no criterion."""
+    plain = [
+        {"role": _EXAMPLE_ROLES.get(turn.get("name", ""), turn["role"]), "content": turn.get("content")}
+        for turn in turns
+    ]
+    last = max((at for at, turn in enumerate(plain) if turn["role"] != "assistant"), default=None)
+    if last is None:
+        raise ValueError("the chat has no turn to answer. End it with a user's turn")
+    content = plain[last]["content"]
+    if isinstance(content, list):
+        if not all(isinstance(part, dict) and isinstance(part.get("text"), str) for part in content):
+            raise ValueError("the last turn holds something other than text, and an input is text. Remove the case")
+        content = "\n".join(part["text"] for part in content)
+    reply = {"meta": {"output": plain[-1]["content"]}} if plain[last + 1 :] else {}
+    return {"input": content, "history": plain[:last], **reply}
+
+
+def is_criteria(value: Any) -> TypeGuard[dict[str, Any]]:
+    return isinstance(value, dict) and any(spelled(key) in ("must_contain", "must_not_contain") for key in value)
+
+
+def criteria(expected: dict[str, Any]) -> Case:
+    """{"category": "shipping", "must_contain": [...]}. The category must appear in the output too."""
+    parts = []
+    for key, value in expected.items():
+        name = ALIASES.get(spelled(key))
+        if name == "category" and not is_blank(value):
+            parts.append({"category": value, "must_contain": values.phrases(value)})
+        elif name in ("must_contain", "must_not_contain"):
+            parts.append({name: values.phrases(value)})
+        elif not is_blank(value):
+            parts.append({name: from_cell(name, value)} if name in CRITERIA else unsupported(f"{key}: {quote(value)}"))
+    return joined(*parts)
+
+
+def answer(value: Any, column: str, as_prose: bool) -> Case:
+    """OpenAI Evals and Inspect list the answers that they accept. Anywhere else, a list is the answer."""
+    if isinstance(value, list) and spelled(column) in ("ideal", "target"):
+        if len(value) > 1 and any(map(values.is_prose, value)):
+            return {"reference": "Any one of:\n" + "\n".join(f"- {values.text(option)}" for option in value)}
+        if len(value) > 1:
+            return {"checks": [{"type": "one_of", "values": value}]}
+        value = value[0] if value else None
+    structured = isinstance(value, dict | list)
+    return {"reference" if values.is_prose(value) or (as_prose and not structured) else "expected": value}
+
+
+def word_range(value: Any) -> Case:
+    if isinstance(value, dict) and value.keys() <= {"min", "max"}:
+        return {"min_words": value.get("min"), "max_words": value.get("max")}
+    if not (found := _WORD_RANGE.fullmatch(" ".join(values.text(value).lower().strip("[]()").split()))):
+        return unsupported(f"expected_length: {quote(value)}")
+    most = int(found["limit"]) - 1 if found["under"] else found["most"] or found["top"]
+    return {"min_words": found["least"] or found["floor"], "max_words": most}

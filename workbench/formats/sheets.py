@@ -1,0 +1,151 @@
+"""CSV, TSV and Excel files: finding the header, and reading every cell as the text that was typed."""
+
+import csv
+import datetime
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from workbench.cases.cells import from_formula_safe
+from workbench.errors import WorkbenchError, nearest
+from workbench.formats.names import ALIASES, spelled
+from workbench.formats.table import EXPORTED_FROM, MAX_BYTES, Table, check_bytes, check_size, refuse
+from workbench.wording import count, quote
+
+_HEADER_WITHIN = 30
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
+
+
+def delimited(name: str, text: str, named: Collection[str]) -> Table:
+    """`named` are the columns that the user asked for, which help to find the header."""
+    first = list(islice(io.StringIO(text[: 2**18], newline=""), _HEADER_WITHIN))
+    top, _ = _header([re.split(r"[,;\t|]", line.replace('"', "")) for line in first], named)
+    dialect: dict[str, Any] = {"delimiter": "\t" if name.lower().endswith(".tsv") else ","}
+    with suppress(csv.Error, IndexError):  # A single column has no delimiter to find.
+        found = csv.Sniffer().sniff(first[top], delimiters=",;\t|")
+        dialect = {"delimiter": found.delimiter, "skipinitialspace": f"{found.delimiter} " in first[top]}
+    own = bool(first) and EXPORTED_FROM in first[top]
+    lines = io.StringIO(text, newline="" if own else None)
+    csv.field_size_limit(MAX_BYTES)
+    reader, rows, ends = csv.reader(islice(lines, top, None), strict=True, **dialect), [], [0]
+    try:
+        for row in reader:
+            rows.append(row)
+            ends.append(reader.line_num)
+    except csv.Error as error:
+        remedy = 'A cell that starts with " must end with one, and each " inside it must be doubled.'
+        refuse(name, [f"line {top + ends[-1] + 1}: {error}. {remedy}"])
+    table = _table(name, rows, [top + end + 1 for end in ends], "line")
+    if own:
+        table.columns = {title: list(map(from_formula_safe, cells)) for title, cells in table.columns.items()}
+    table.notices += _skipped(first[:top])
+    return table
+
+
+def workbook(name: str, data: bytes, named: Collection[str], sheet: str | None) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        _check_packed(name, data)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        if sheet is not None and sheet not in book.sheet_names:
+            raise WorkbenchError(f"{name} has no sheet {sheet!r}. {nearest(sheet, book.sheet_names)}")
+        titles = [sheet] if sheet else [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        grids = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(False, preserve_errors=True)
+            for title in titles
+        }
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise WorkbenchError(
+            f"{name} is not a readable workbook ({error}). Save it as .xlsx, with no password."
+        ) from None
+    headers = {t: _header([list(map(_typed, row)) for row in g[:_HEADER_WITHIN]], named) for t, g in grids.items()}
+    title = max(grids, key=lambda title: (headers[title][1], bool(grids[title])))
+    top = headers[title][0]
+    rows = [[cell if type(cell) is str else _typed(cell) for cell in row] for row in grids[title]]
+    table = _table(name, rows[top:], range(top + 1, len(rows) + 1), "row")
+    table.notices += _skipped(["".join(row) for row in rows[:top]])
+    if others := [repr(other) for other in grids if other != title and grids[other]]:
+        table.notices.append(f"Read the sheet {title!r}, and not {', '.join(others)}. Choose with sheet=.")
+    return table
+
+
+def _check_packed(name: str, data: bytes) -> None:
+    """A small file can unpack to gigabytes, and one stray far cell makes a sheet of billions."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_bytes(name, sum(member.file_size for member in archive.infolist()))
+        for member in archive.namelist():
+            if "worksheets/" in member and (cells := _FILLED_CELL.findall(archive.read(member))):
+                letters = max({column for column, _ in cells}, key=lambda column: (len(column), column))
+                width = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters)))
+                check_size(name, max(int(row) for _, row in cells), width)
+
+
+def _typed(cell: Any) -> str:
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, float):
+        return f"{cell:.0f}" if cell.is_integer() else f"{cell:.15g}"
+    if isinstance(cell, datetime.datetime):
+        return str(cell).removesuffix(" 00:00:00")
+    return str(getattr(cell, "value", cell))
+
+
+def _header(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[int, int]:
+    """Which row has the most names that we know, and how many. With none, it is the first of several cells."""
+    known = {*ALIASES, *map(spelled, named), "__expected", "__expected1", "scenario", "turns", "output"}
+    scores = [len(known.intersection(map(spelled, row))) for row in rows]
+    if any(scores):
+        return scores.index(max(scores)), max(scores)
+    filled = [min(sum(bool(cell.strip()) for cell in row), 2) for row in rows]
+    return filled.index(max(filled)) if filled else 0, 0
+
+
+def _skipped(lines: Sequence[str]) -> list[str]:
+    above = [text for line in lines if (text := line.strip(',;\t| \r\n"')) and not text.startswith("sep=")]
+    return [f"Skipped {count(len(above), 'line')} above the header, from {quote(above[0], 40)}."] if above else []
+
+
+def _table(name: str, rows: list[list[str]], numbers: Sequence[int], unit: str) -> Table:
+    header = [cell.strip() for cell in rows[0]] if rows else []
+    width, notices = len(header), list[str]()
+    check_size(name, len(rows), width)
+    # A header that comes again is where two files were joined.
+    kept = [at for at, row in enumerate(rows) if at and "".join(row).strip() and (width < 2 or row != rows[0])]
+    if (
+        kept
+        and spelled(rows[kept[-1]][0]) in ("total", "total:")
+        and not any(map(str.isalpha, "".join(rows[kept[-1]][1:])))
+        and width > 1
+    ):
+        notices.append(f"Skipped the totals on {unit} {numbers[kept.pop()]}.")
+    problems = []
+    for at in [at for at in kept if len(rows[at]) != width]:
+        if "".join(rows[at][width:]).strip():
+            problems.append(
+                f"{unit} {numbers[at]}: it has {len(rows[at])} cells, and the header has {width}. "
+                "Put quotes around a cell that holds the separator."
+            )
+        rows[at] = (rows[at] + [""] * width)[:width]
+    refuse(name, problems)
+    columns: dict[str, Sequence[Any]] = {}
+    seen: Counter[str] = Counter()
+    for at, title in enumerate(header):
+        cells = [rows[row][at] for row in kept]
+        if not title:
+            if (first := next((row for row in kept if rows[row][at].strip()), None)) is None:
+                continue
+            title = f"column {at + 1}"
+            notices += [f"{unit.capitalize()} {numbers[first]} has a cell under no heading. Check that row."] * bool(
+                columns
+            )
+        seen[title] += 1
+        if seen[title] > 1 and spelled(title) in ALIASES:
+            refuse(name, [f"{unit} {numbers[0]}: two columns are named {title!r}. Rename one."])
+        columns[title if seen[title] == 1 else f"{title} {seen[title]}"] = cells
+    return Table(name, columns, lambda row: f"{unit} {numbers[kept[row]]}", cells=True, notices=notices)

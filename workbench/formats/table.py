@@ -1,0 +1,72 @@
+"""What every source is read into before its columns mean anything, and the limits on it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from workbench.errors import WorkbenchError, refuse_all
+from workbench.wording import quote
+
+MAX_BYTES, MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 2**30, 2_000_000, 1000, 50_000_000
+ABSENT: Any = type("Absent", (), {"__repr__": lambda _: "ABSENT"})()
+"""In place of a key that a row does not have. Unlike an empty cell, it clears nothing."""
+EXPORTED_FROM = "exported_from"
+"""The column that marks our own exports. It holds the version of the set."""
+Row = dict[str, Any]
+
+
+@dataclass
+class Table:
+    name: str
+    columns: dict[str, Sequence[Any]]
+    place: Callable[[int], str]
+    """Where a row is, for people."""
+    cells: bool = False
+    """Lists and objects may be written as the text of a cell."""
+    in_memory: bool = False
+    own: bool = False
+    """The workbench wrote it, so each column is the field that it names."""
+    document: Mapping[str, Any] = field(default_factory=dict)
+    """What surrounds the rows in a JSON or YAML file."""
+    notices: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def rows(self) -> Iterator[Row]:
+        for values in zip(*self.columns.values(), strict=True):
+            yield {name: value for name, value in zip(self.columns, values, strict=True) if value is not ABSENT}
+
+    @classmethod
+    def of_rows(cls, name: str, rows: Sequence[Any], place: Callable[[int], str], **more: Any) -> Self:
+        """A row that is only text is an input."""
+        if set(map(type, rows)) - {dict}:
+            rows = [{"input": row} if isinstance(row, str) else row for row in rows]
+            odd = (at for at, row in enumerate(rows) if not isinstance(row, Mapping))
+            refuse(name, [f'{place(at)}: {quote(rows[at])} is not a case. Write {{"input": ...}}.' for at in odd])
+        names = list(dict.fromkeys(key for keys in dict.fromkeys(map(tuple, rows)) for key in keys))
+        check_size(name, len(rows), len(names))
+        return cls(name, {str(key): [row.get(key, ABSENT) for row in rows] for key in names}, place, **more)
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or value is ABSENT or (type(value) is str and not value.strip())
+
+
+def refuse(name: str, problems: list[str]) -> None:
+    refuse_all(f"Nothing was read from {name}:", problems)
+
+
+def check_size(name: str, rows: int, columns: int) -> None:
+    for size, limit, what in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ):
+        if size > limit:
+            raise WorkbenchError(f"{name} spans {size:,} {what}, and the limit is {limit:,}. Split it, or trim it.")
+
+
+def check_bytes(name: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise WorkbenchError(f"{name} holds {size / 2**30:,.1f} GB of data, and the limit is 1 GB. Split it.")
