@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import islice
+from statistics import median_high
 from typing import Any
 
 from workbench.cases.cells import from_formula_safe
@@ -97,13 +98,14 @@ def _typed(cell: Any) -> str:
 
 
 def _header(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[int, int]:
-    """Which row has the most names that we know, and how many. With none, it is the first of several cells."""
+    """Which row has the most names that we know, and how many. With none, it is the first of the usual width."""
     known = {*ALIASES, *map(spelled, named), "__expected", "__expected1", "scenario", "turns", "output"}
     scores = [len(known.intersection(map(spelled, row))) for row in rows]
     if any(scores):
         return scores.index(max(scores)), max(scores)
-    filled = [min(sum(bool(cell.strip()) for cell in row), 2) for row in rows]
-    return filled.index(max(filled)) if filled else 0, 0
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    usual = median_high([size for size in filled if size] or [0])
+    return next((at for at, size in enumerate(filled) if size >= usual), 0), 0
 
 
 def _skipped(lines: Sequence[str]) -> list[str]:

@@ -37,7 +37,7 @@ def changes_grid(contrast: Contrast) -> Grid:
     rows = [row | {"change": change} for row, (change, _) in zip(cells, found, strict=True)]
     listed = {case.id: case for _, case in found}
     shown = [
-        Column("change", "change", 95, chip=True),
+        Column("change", "change", 102, chip=True),
         Column("input", "input", 190),
         Column("expected", "expected", 150, shown=any(row["expected"] for row in rows)),
         Column("output_before", contrast.before.name, 150),

@@ -36,7 +36,7 @@ def results_grid(outcome: Outcome) -> Grid:
         Column("expected", "expected", 150, shown=outcome.table["expected"].null_count < outcome.table.num_rows),
         Column("label", "label", 110, choice=True),
         Column("output", "observed", 150),
-        Column("status", "status", 90, choice=True, chip=True),
+        Column("status", "status", 102, choice=True, chip=True),
         *[Column("score", "score", 60)] * (outcome.mean_score is not None),
         Column("reason", "reason", 200, shown=False),
         *[Column(name, name, choice=True, shown=False) for name in ("category", "kind")],

@@ -17,7 +17,7 @@ from workbench.widgets.worker import Worker
 from workbench.wording import count
 
 RESULT_COLUMNS = (
-    Column("status", "score", 90, choice=True, chip=True, help="Point at a chip for each criterion"),
+    Column("status", "score", 102, choice=True, chip=True, help="Point at a chip for each criterion"),
     Column("output", "observed", 150),
 )
 _NOVELTY = Column("new", "new", 55, help="How new it is to the set: the cosine distance from the nearest case")
