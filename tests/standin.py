@@ -4,11 +4,14 @@ api.reply = lambda body: "billing"                                      # text
 api.reply = lambda body: {"text": "bil", "stop_reason": "max_tokens"}   # any fields of the message
 api.reply = lambda body: {"thinking": "Hmm.", "text": "billing"}        # a thinking block first
 api.reply = lambda body: Status(429, retry_after=0.1)                   # an error
+api.reply = lambda body: handler                                        # an aiohttp handler, for a broken server
 """
 
 import asyncio
 import json
+import re
 import threading
+import time
 from dataclasses import dataclass
 from typing import get_args
 from uuid import uuid4
@@ -16,6 +19,7 @@ from uuid import uuid4
 from aiohttp import web
 
 KEY = "sk-ant-api03-stand-in-0123456789abcdefghijklmnop"
+EXPIRED = object()
 ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -78,6 +82,8 @@ class StandIn:
     """`reply` scripts the answers (`default_reply` unless you set it), after `delay` seconds.
 
     `requests` holds every body received, refused ones too, and `peak` the most that were open at once.
+    Past `most_open` at once, or `a_second` on average, a request gets a 429, and counts in `refused`.
+    `batches` holds each batch's requests, and none ends while `batches_end` is false.
     """
 
     def __init__(self):
@@ -89,12 +95,19 @@ class StandIn:
         self.delay = 0.0
         self.requests = []
         self.peak = 0
-        self._open = 0
+        self.most_open = self.a_second = float("inf")
+        self.retry_after, self.refused = 1, 0
+        self.batches, self.batches_end = {}, True
+        self._open, self._tokens, self._filled = 0, 0.0, 0.0
+        self._batch_results = {}
 
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
         app = web.Application(client_max_size=32 * 2**20)
         app.router.add_post("/v1/messages", self._messages)
+        app.router.add_post("/v1/messages/batches", self._create_batch)
+        app.router.add_get("/v1/messages/batches/{id}", self._batch)
+        app.router.add_get("/v1/messages/batches/{id}/results", self._results)
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
         self._loop.run_until_complete(self._runner.setup())
         self._loop.run_until_complete(web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start())
@@ -112,18 +125,64 @@ class StandIn:
     async def _messages(self, request):
         body = await request.json()
         self.requests.append(body)
+        if self._over_the_limit():
+            self.refused += 1
+            return _response(Status(429, "This request would exceed your rate limit.", self.retry_after), body)
         self._open += 1
         self.peak = max(self.peak, self._open)
         try:
             if refusal := self._refusal(request.headers, body):
                 return _response(refusal, body)
             await asyncio.sleep(self.delay)
-            return _response(self.reply(body), body)
+            reply = self.reply(body)
+            return await reply(request) if callable(reply) else _response(reply, body)
         finally:
             self._open -= 1
 
+    def _over_the_limit(self):
+        """The rate is a bucket that holds one second's worth."""
+        now = time.monotonic()
+        self._tokens, self._filled = min(self._tokens + (now - self._filled) * self.a_second, self.a_second), now
+        if over := self._open >= self.most_open or self._tokens < 1:
+            return over
+        self._tokens -= 1
+        return False
+
+    async def _create_batch(self, request):
+        requests = (await request.json())["requests"]
+        if not self._has_key(request.headers):
+            return _response(Status(401, "invalid x-api-key"), {})
+        ids = {each["custom_id"] for each in requests}
+        if len(ids) < len(requests) or not all(re.fullmatch(r"[\w-]{1,64}", id) for id in ids):
+            return _response(Status(400, "custom_id: must be unique, and 1 to 64 letters, digits, - or _"), {})
+        self.batches[id := f"msgbatch_{uuid4().hex[:24]}"] = requests
+        results = [
+            {"custom_id": each["custom_id"], "result": self._result(each["params"], request)} for each in requests
+        ]
+        self._batch_results[id] = results[::-1]
+        return web.json_response({"id": id, "type": "message_batch", "processing_status": "in_progress"})
+
+    def _result(self, body, request):
+        reply = self._refusal(request.headers, body) or self.reply(body)
+        if isinstance(reply, Status):
+            error = {"type": ERROR_TYPES[reply.code], "message": reply.message}
+            return {"type": "errored", "error": {"type": "error", "error": error}}
+        return {"type": "expired"} if reply is EXPIRED else {"type": "succeeded", "message": _message(reply, body)}
+
+    async def _batch(self, request):
+        if (id := request.match_info["id"]) not in self.batches:
+            return _response(Status(404, "No such batch."), {})
+        status = {"processing_status": "ended", "results_url": f"{request.url}/results"} if self.batches_end else {}
+        return web.json_response({"id": id, "type": "message_batch", "processing_status": "in_progress"} | status)
+
+    async def _results(self, request):
+        return web.Response(text="".join(json.dumps(r) + "\n" for r in self._batch_results[request.match_info["id"]]))
+
+    def _has_key(self, headers):
+        return headers.get("x-api-key") == self.key or headers.get("authorization") == f"Bearer {self.key}"
+
     def _refusal(self, headers, body):
-        if headers.get("x-api-key") != self.key and headers.get("authorization") != f"Bearer {self.key}":
+        if not self._has_key(headers):
             return Status(401, "invalid x-api-key")
         if "anthropic-version" not in headers:
             return Status(400, "anthropic-version: header is required")

@@ -29,7 +29,7 @@ def test_the_result_says_how_columns_were_read_and_what_changed(cases):
     [
         ("question,prompt\na,b", None, r"columns=\{'input': 'question'\} or columns=\{'input': 'prompt'\}"),
         ("input,answer,target\na,b,c", None, r"columns=\{'expected': 'answer'\} or"),
-        ("Checks, spring\nn;Ticket;by\n1;Where is it;me", None, r"columns=\{'input': 'Ticket'\}"),
+        ("Routing checks, spring\nn;Ticket;by\n1;Where is it;me", None, r"columns=\{'input': 'Ticket'\}"),
         ("text,label\ngood,positive", None, r"columns=\{'expected': 'label'\}.*columns=\{'label': 'label'\}"),
         ("Ticket\na", {"input": "Tiket"}, "no column 'Tiket'"),
         ("Ticket\na", {"Ticket": "input"}, r"Write columns=\{'input': 'Ticket'\}"),

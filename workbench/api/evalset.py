@@ -205,6 +205,8 @@ class EvalSet:
         concurrency: Concurrency = None,
         timeout: float | None = TIMEOUT,
         reuse: bool | None = None,
+        budget: float | None = None,
+        via: Any = None,
     ) -> Run:
         """Call a function or a Prompt for every case, score the outputs and store the run.
 
@@ -213,11 +215,20 @@ class EvalSet:
         concurrency: a cap, or "auto". A plain function runs one case at a time unless this is set.
         timeout: seconds for each call, or None.
         reuse: take unchanged outputs from earlier runs of this name. On by default for a Prompt only.
+        budget: dollars. The run stops there, unfinished, and `reuse` carries it on.
+        via: "batch" for Claude's Message Batches at half the price, or a Dask client.
 
         >>> tickets.run(Prompt("Name the queue: {{ input }}"), name="v1", repeats=3)
         """
         which = {"name": name, "repeats": repeats, "where": where, "split": split, "reuse": reuse}
-        how = {"checks": checks, "judge": judge, "concurrency": concurrency, "timeout": timeout}
+        how = {
+            "checks": checks,
+            "judge": judge,
+            "concurrency": concurrency,
+            "timeout": timeout,
+            "budget": budget,
+            "via": via,
+        }
         settings: dict[str, Any] = which | how
         return Run(self._store, *run_set(self._store, target, progress, **settings))
 

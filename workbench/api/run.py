@@ -141,6 +141,8 @@ class Run:
         judge: Judge | None = None,
         concurrency: Concurrency = None,
         timeout: float | None = TIMEOUT,
+        budget: float | None = None,
+        via: Any = None,
     ) -> Run:
         """Score these outputs against the set's criteria as they are now, as a new run. The target is not called.
 
@@ -163,7 +165,7 @@ class Run:
             raise WorkbenchError(f"Every case of {self.name!r} is now retired, held out or changed. Run it again.")
         if left_out := self._stored.table.num_rows - len(jobs):
             tell(f"Left out {count(left_out, 'result')} whose case is now retired, held out or sends something else.")
-        plan = make_plan(None, [job.case for job in jobs], checks, judge, concurrency, timeout)
+        plan = make_plan(None, [job.case for job in jobs], checks, judge, concurrency, timeout, budget, via)
         stored = launch(
             self._store,
             snapshot,

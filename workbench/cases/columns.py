@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from workbench.cases import values
+from workbench.cases.bulk import in_bulk
 from workbench.cases.schema import SHAPES, Case, Shape
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ def to_table(rows: Sequence[Mapping[str, Any]], shapes: Mapping[str, Shape] = SH
     return pa.table(columns)
 
 
+@in_bulk()
 def to_rows(table: pa.Table, shapes: Mapping[str, Shape] = SHAPES) -> list[dict[str, Any]]:
     rows: list[dict[str, Any]] = [{} for _ in range(table.num_rows)]
     for name, shape in shapes.items():
@@ -43,6 +45,7 @@ def to_rows(table: pa.Table, shapes: Mapping[str, Shape] = SHAPES) -> list[dict[
     return rows
 
 
+@in_bulk()
 def to_frame(table: pa.Table, shapes: Mapping[str, Shape] = SHAPES) -> pd.DataFrame:
     import pandas as pd
     import pyarrow as pa

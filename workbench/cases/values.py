@@ -158,6 +158,8 @@ def is_prose(value: Any) -> bool:
 
 
 def phrases(value: Any) -> list[str] | None:
+    if type(value) is list and all(type(item) is str and item.isascii() and item.strip() for item in value):
+        return value.copy() or None
     value = plain(value)
     items = value if isinstance(value, list) else [value]
     if any(isinstance(item, dict | list) for item in items):

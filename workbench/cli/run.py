@@ -26,6 +26,8 @@ def configure(parser: ArgumentParser) -> None:
     add("--concurrency", type=_concurrency, metavar="N", help="a cap on calls at once, or auto")
     add("--timeout", type=float, metavar="SECONDS", help="for each call (default: 300)")
     add("--reuse", action="store_true", help="take unchanged outputs from earlier runs of this name")
+    add("--budget", type=float, metavar="DOLLARS", help="stop there; --reuse carries the run on")
+    add("--via", choices=["batch"], help="use Claude's Message Batches")
     add = parser.add_argument_group("the gate (rates are from 0 to 1)").add_argument
     add("--min-overall", type=float, metavar="R", help="the least pass rate")
     add("--min-category", type=float, metavar="R", help="the least pass rate of every category")
@@ -77,7 +79,8 @@ def _settings(options: Namespace) -> dict[str, Any]:
     judge = load(options.judge) if ":" in (options.judge or "") else options.judge
     if options.rubric:
         judge = workbench.Judge(judge.model if isinstance(judge, workbench.Judge) else judge, rubric=options.rubric)
-    given = {name: getattr(options, name) for name in ("name", "split", "repeats", "concurrency", "timeout", "reuse")}
+    as_given = ("name", "split", "repeats", "concurrency", "timeout", "reuse", "budget", "via")
+    given = {name: getattr(options, name) for name in as_given}
     return {name: value for name, value in given.items() if value is not None} | {
         "checks": checks,
         "judge": judge,

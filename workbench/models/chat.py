@@ -17,6 +17,8 @@ class Chat(TypedDict):
     """System turns included, as most providers take them."""
     schema: NotRequired[dict[str, Any]]
     """The JSON Schema that the reply should follow, for models that can enforce one."""
+    shared: NotRequired[tuple[int, int]]
+    """Where the beginning that a run's chats have in common ends, for models that can cache it."""
 
 
 @dataclass(frozen=True)

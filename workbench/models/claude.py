@@ -11,6 +11,7 @@ from workbench.cases import values
 from workbench.cases.results import Output
 from workbench.errors import WorkbenchError, nearest
 from workbench.models import loop
+from workbench.models.caching import marked_turns
 from workbench.models.chat import Chat, Endpoint
 from workbench.models.prices import cost_of
 
@@ -88,8 +89,9 @@ class Claude:
     def request(self, chat: Chat) -> dict[str, Any]:
         """The arguments of `messages.create`."""
         request = {"model": self.model, **self._options}
-        request["messages"] = [turn for turn in chat["messages"] if turn["role"] != "system"]
-        if system := [turn["content"] for turn in chat["messages"] if turn["role"] == "system"]:
+        turns = chat["messages"] if "cache_control" in request else marked_turns(chat)
+        request["messages"] = [turn for turn in turns if turn["role"] != "system"]
+        if system := [turn["content"] for turn in turns if turn["role"] == "system"]:
             parts = [request["system"], *system] if "system" in request else system
             request["system"] = parts[0] if len(parts) == 1 else [block for part in parts for block in _blocks(part)]
         if "schema" in chat:
@@ -99,7 +101,11 @@ class Claude:
             request["extra_body"] = request.get("extra_body", {}) | sampling
         return request
 
-    def read(self, message: Message) -> Output:
+    def batch_request(self, chat: Chat) -> dict[str, Any]:
+        request = {name: value for name, value in self.request(chat).items() if name not in _TRANSPORT}
+        return dict(request.pop("extra_body", {}), **request)
+
+    def read(self, message: Message, share_of_price: float = 1) -> Output:
         if not isinstance(getattr(message, "content", None), list):
             raise ConnectionError(f"The server's reply is not a message: {str(message)[:200]}")
         text = "".join(block.text for block in message.content if block.type == "text")
@@ -110,7 +116,7 @@ class Claude:
             read, written = used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0
             tokens = {"input_tokens": used.input_tokens + read + written, "output_tokens": used.output_tokens}
             cost = cost_of(message.model or self.model, **tokens, cache_read_tokens=read, cache_write_tokens=written)
-            output.usage = {**tokens, "cost": cost}
+            output.usage = {**tokens, "cost": cost and cost * share_of_price}
         return output
 
 

@@ -6,8 +6,9 @@ It lasts as long as the process, because a user's async client stays bound to th
 import asyncio
 import os
 import threading
-from collections.abc import Awaitable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
+from functools import partial
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -25,6 +26,14 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 def start(work: Coroutine[Any, Any, T]) -> Future[T]:
     return asyncio.run_coroutine_threadsafe(work, _loop())
+
+
+def spawn(work: Coroutine[Any, Any, None]) -> Callable[[], object]:
+    """Returns what cancels it. From the loop's own thread, as when one call ends and starts the next, it is cheap."""
+    loop = _loop()
+    if asyncio._get_running_loop() is not loop:
+        return start(work).cancel
+    return partial(loop.call_soon_threadsafe, loop.create_task(work).cancel)
 
 
 def wait_for(work: Awaitable[T]) -> T:

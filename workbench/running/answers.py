@@ -45,7 +45,8 @@ def error_columns(error: BaseException, place: str) -> Result:
     if "same thread" in reason or "main thread" in reason:
         reason += " (timeout=None calls the function on your own thread)"
     columns = {"status": "error", "error_in": place, "reason": reason}
-    return columns if isinstance(error, faults.Overran) else columns | {"traceback": as_text(traceback_of(error))}
+    traceback = error.traceback if isinstance(error, faults.Remote) else traceback_of(error)
+    return columns if isinstance(error, faults.Overran) else columns | {"traceback": as_text(traceback)}
 
 
 def output_of(result: Result) -> Output:

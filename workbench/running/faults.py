@@ -1,11 +1,12 @@
 """What an exception from a call means: wait, try again, stop the run, or just this case failed."""
 
 import json
-from typing import Literal
+from dataclasses import astuple, dataclass
+from typing import Literal, Self
 
 from workbench.cases.results import as_text
 from workbench.errors import WorkbenchError
-from workbench.redaction import redact
+from workbench.redaction import redact, traceback_of
 from workbench.wording import clip
 
 Meaning = Literal["wait", "retry", "stop", "error"]
@@ -24,6 +25,25 @@ class Overran(Exception):
     """A call took longer than the timeout, and was abandoned."""
 
 
+@dataclass
+class Remote(Exception):
+    """An exception from a cluster's worker, as the facts about it: many exceptions cannot be pickled."""
+
+    description: str
+    traceback: str
+    status_code: int | None
+    retry_after: float
+    meanings: dict[bool, Meaning]
+
+    @classmethod
+    def of(cls, error: BaseException, stops: bool = False) -> Self:
+        meanings: dict[bool, Meaning] = {side: "stop" if stops else meaning(error, side) for side in (False, True)}
+        return cls(describe(error), traceback_of(error), status_of(error), retry_after(error), meanings)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Remote, astuple(self)
+
+
 def status_of(error: BaseException) -> int | None:
     """The HTTP status, from any provider's exception."""
     status = getattr(error, "status_code", None) or getattr(getattr(error, "response", None), "status_code", None)
@@ -32,6 +52,8 @@ def status_of(error: BaseException) -> int | None:
 
 def meaning(error: BaseException, from_provider: bool) -> Meaning:
     """A user's own function is called again only when it was told to wait: it may have effects."""
+    if isinstance(error, Remote):
+        return error.meanings[from_provider]
     status = status_of(error)
     if status in (400, 429) and any(word in f"{getattr(error, 'error_code', '')} {error}".lower() for word in _SPENT):
         return "stop"
@@ -58,6 +80,8 @@ def retry_after(error: BaseException) -> float:
 
 
 def describe(error: BaseException) -> str:
+    if isinstance(error, Remote):
+        return redact(error.description)
     if isinstance(error, Overran | WorkbenchError):
         return redact(str(error))
     message = getattr(error, "api_message", None) or str(error)

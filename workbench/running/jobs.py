@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from workbench.cases.bulk import in_bulk
 from workbench.cases.results import ANSWER, Result
 from workbench.cases.schema import SENT, Case
 from workbench.cases.values import digest
@@ -14,6 +15,7 @@ from workbench.store.run_store import StoredRun
 from workbench.wording import tell
 
 
+@in_bulk()
 def jobs_for(target: Target, cases: Sequence[Case], repeats: int = 1) -> list[Job]:
     model = digest(target.model.describe()) if target.model else None
     jobs = []
@@ -34,6 +36,7 @@ def jobs_of_outputs(cases: Sequence[Case], outputs: Mapping[str, Sequence[Any]])
     ]
 
 
+@in_bulk()
 def reuse(jobs: Iterable[Job], earlier: Iterable[StoredRun]) -> None:
     """Give each job the output that the first of these runs has for the same case, repeat and request."""
     wanted = {_key(job.result): job for job in jobs}

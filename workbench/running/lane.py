@@ -6,7 +6,6 @@ import inspect
 import threading
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from queue import SimpleQueue
 from time import monotonic, thread_time
@@ -34,7 +33,7 @@ class Call:
     seconds: float = 0
     value: Any = None
     error: BaseException | None = None
-    future: Future[None] | None = None
+    cancel: Callable[[], object] | None = None
 
 
 class Lane:
@@ -68,8 +67,8 @@ class Lane:
         self.seconds = self.cpu_seconds = 0.0
 
     @property
-    def flying(self) -> int:
-        return len(self._flying)
+    def busy(self) -> bool:
+        return bool(self._flying or self._ready or self._later)
 
     def submit(self, job: Any, request: Any) -> None:
         self._ready.append(Call(job, request))
@@ -115,7 +114,7 @@ class Lane:
             call = self._ready.popleft()
             self._flying.add(call)
             if self._endpoint.is_async:
-                call.future = loop.start(self._await(call))
+                call.cancel = self._context.copy().run(loop.spawn, self._await(call))
                 continue
             self._queue.put(call)
             if self._threads < len(self._flying) and not self._inline:
@@ -208,8 +207,8 @@ class Lane:
 
     def _abandon(self, call: Call) -> None:
         self._flying.remove(call)
-        if call.future:
-            call.future.cancel()
+        if call.cancel:
+            call.cancel()
         else:
             self._threads -= 1
 

@@ -9,6 +9,8 @@ from workbench.cases.schema import Case
 from workbench.cases.selection import Where, select
 from workbench.errors import WorkbenchError
 from workbench.formats.outputs import matched
+from workbench.models.caching import note_shared
+from workbench.models.claude import Claude
 from workbench.running import jobs as job_lists
 from workbench.running.pipeline import Job, Tally
 from workbench.running.plan import Plan, at_least_one, make_plan
@@ -51,6 +53,8 @@ def run_set(
         job_lists.reuse(jobs, namesakes)
     elif reuse is None and namesakes and not namesakes[0].info.finished:
         tell(f"The last run named {name!r} is unfinished. This one starts afresh; reuse=True would carry it on.")
+    if isinstance(plan.target.model, Claude):
+        note_shared([job.request for job in jobs if "output" not in job.result])
     settings = {"name": name, "target": plan.target.settings, "repeats": repeats}
     return launch(store, snapshot, plan, jobs, progress, **settings, **_scope(snapshot, cases, split, earlier)), plan
 

@@ -10,14 +10,20 @@ from typing import Any
 import msgspec
 
 from workbench import redaction
+from workbench.cases.bulk import in_bulk
 from workbench.cases.results import Output, Result, Verdict
 from workbench.cases.schema import Case, has_criteria
-from workbench.cases.values import digest
-from workbench.models.chat import Endpoint
+from workbench.cases.values import digest, encode
+from workbench.errors import WorkbenchError
+from workbench.models.chat import ChatModel, Endpoint
+from workbench.models.claude import Claude, NoKey
 from workbench.running import answers, faults
+from workbench.running.batches import BatchLane
+from workbench.running.cluster import is_client, remote
 from workbench.running.lane import Call, Lane
 from workbench.running.plan import Plan
 from workbench.scoring import criteria
+from workbench.store.folder import Folder
 from workbench.wording import quote
 
 NOT_SCORED = "the run stopped before this output was scored"
@@ -43,6 +49,8 @@ class Tally:
     total: int = 0
     wanted: int = 0
     """For cases that are being suggested: how many were asked for. `total` is how many have come."""
+    held: int = 0
+    """Cases beyond `total` that wait to see whether the budget covers them."""
     answered: int = 0
     done: int = 0
     statuses: Counter[str] = field(default_factory=Counter)
@@ -50,33 +58,26 @@ class Tally:
     waiting_share: float = 0
     """For a function that runs one case at a time: the share of its time that it spends waiting."""
 
+    @property
+    def size(self) -> int:
+        return self.wanted or self.total + self.held
+
 
 class Pipeline:
     """`keep` gets a result when it is final, and before that too if its output has to wait to be scored."""
 
-    def __init__(self, plan: Plan, keep: Callable[[Result], None]) -> None:
+    def __init__(self, plan: Plan, keep: Callable[[Result], None], folder: Folder | None = None) -> None:
         self.tally = Tally()
         self.lock = threading.RLock()
-        self._plan, self._keep = plan, keep
+        self._plan, self._keep, self._folder = plan, keep, folder
         self._changed = threading.Event()
         self._fault: BaseException | None = None
-        self._lanes: dict[str, Lane] = {}
+        self._lanes: dict[str, Lane | BatchLane] = {}
         self._judged_by = plan.judge.model.describe() if plan.judge else None
         self._secrets = redaction.known_secrets()
-        lane = partial(Lane, timeout=plan.timeout, lock=self.lock, halt=self.halt)
         if plan.judge:
-            self._lanes["judge"] = lane(
-                plan.connect_judge(),
-                "the judge",
-                from_provider=True,
-                concurrency=plan.judge_concurrency,
-                done=self._judged,
-            )
-        checking = Endpoint(
-            lambda job: criteria.slow_verdicts(job.case, answers.output_of(job.result), plan.checks), False
-        )
-        self._lanes["check"] = lane(checking, "a check", from_provider=False, concurrency=1, done=self._checked)
-        self._lane = lane
+            self._open_judge(plan.judge.model)
+        self._open_checks(plan.checks)
 
     def submit(self, jobs: Iterable[Job]) -> None:
         """May be called again while the pipeline is working."""
@@ -84,7 +85,7 @@ class Pipeline:
         to_call = [job for job in jobs if "output" not in job.result and "status" not in job.result]
         if to_call and "target" not in self._lanes:
             self._open_target()
-        with self.lock:
+        with self.lock, in_bulk():
             self.tally.total += len(jobs)
             if to_call and len(to_call) < len(jobs):
                 self._lanes["target"].trust()
@@ -103,7 +104,7 @@ class Pipeline:
             with self.lock:
                 for lane in self._lanes.values():
                     lane.tick()
-            if self._plan.concurrency == 1 and (target := self._lanes.get("target")) and target.seconds:
+            if self._plan.concurrency == 1 and isinstance(target := self._lanes.get("target"), Lane) and target.seconds:
                 self.tally.waiting_share = 1 - target.cpu_seconds / target.seconds
             watch(self.tally)
         if self._fault is not None:
@@ -121,26 +122,70 @@ class Pipeline:
         for lane in self._lanes.values():
             lane.close()
 
+    def collected(self) -> set[str]:
+        """The batch requests whose results have been taken."""
+        return {id for lane in self._lanes.values() if isinstance(lane, BatchLane) for id in lane.collected}
+
     def _open_target(self) -> None:
         target = self._plan.target
         assert target is not None
-        self._lanes["target"] = self._lane(
-            target.connect(),
-            target.settings.get("model", "the target"),
-            from_provider=target.model is not None,
-            concurrency=self._plan.concurrency,
-            done=self._answered,
-        )
+        who = target.settings.get("model", "the target")
+        self._open("target", who, target.connect, target.model, self._plan.concurrency, self._answered)
+
+    def _open_checks(self, checks: dict[str, criteria.CustomCheck]) -> None:
+        connect = partial(Endpoint, lambda scored: criteria.slow_verdicts(scored[0], scored[1], checks), False)
+        self._open("check", "a check", connect, None, None if is_client(self._plan.via) else 1, self._checked)
+
+    def _open_judge(self, model: ChatModel) -> None:
+        try:
+            self._open("judge", "the judge", model.connect, model, self._plan.judge_concurrency, self._judged)
+        except NoKey:
+            raise WorkbenchError(
+                "Some criteria need a judge (rubric, reference, tone or refuse), and ANTHROPIC_API_KEY is not set. "
+                "Set it to use Claude, or pass judge=wb.Judge(model) with wb.Local(model_id) or a function "
+                "as the model."
+            ) from None
+
+    def _open(
+        self,
+        stage: str,
+        who: str,
+        connect: Callable[[], Endpoint],
+        model: ChatModel | None,
+        concurrency: int | None,
+        done: Callable[[Call], None],
+    ) -> None:
+        via, timeout = self._plan.via, self._plan.timeout
+
+        def earlier_stages_are_done() -> bool:
+            return stage == "target" or not any(lane.busy for name, lane in self._lanes.items() if name != stage)
+
+        if via == "batch" and isinstance(model, Claude):
+            assert self._folder is not None
+            self._lanes[stage] = BatchLane(
+                model, self._folder, ready=earlier_stages_are_done, lock=self.lock, done=done
+            )
+            return
+        endpoint = remote(via, connect, timeout, replies=stage != "check") if is_client(via) else connect()
+        pace: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "from_provider": model is not None}
+        self._lanes[stage] = Lane(endpoint, who, **pace, lock=self.lock, done=done, halt=self.halt)
+
+    def _require_price(self, priced: bool, who: str) -> None:
+        if self._plan.budget is not None and not priced:
+            remedy = "Leave it out, or return wb.Output(text, usage={'cost': ...})."
+            self.halt(WorkbenchError(f"The run stopped: {who} has no known cost, so budget= cannot be kept. {remedy}"))
 
     def _answered(self, call: Call) -> None:
         job: Job = call.job
         job.request = None
-        job.result["latency"], job.result["calls"] = call.seconds, call.number
+        job.result["latency"], job.result["calls"] = call.seconds or None, call.number
+        by_model = self._plan.target is not None and self._plan.target.model is not None
         if call.error is None:
             job.result |= answers.answer_columns(call.value)
             self.tally.cost += job.result.get("cost", 0)
+            if self._plan.budget and "output" in job.result and (by_model or not self._plan.judge):
+                self._require_price("cost" in job.result, "the target")
         else:
-            by_model = self._plan.target is not None and self._plan.target.model is not None
             job.result |= answers.error_columns(call.error, "provider" if by_model else "target")
         self._score(job)
 
@@ -155,7 +200,7 @@ class Pipeline:
             return self._conclude(job, self._verdicts_on_nothing(job))
         if "checks" in case or self._plan.checks:
             self._keep_for_now(job, "check")
-            return self._lanes["check"].submit(job, job)
+            return self._lanes["check"].submit(job, (case, answers.output_of(result)))
         return self._ask_judge(job)
 
     def _verdicts_on_nothing(self, job: Job) -> list[Verdict]:
@@ -217,6 +262,7 @@ class Pipeline:
             for name, amount in answers.usage_columns(reply).items():
                 job.result[f"judge_{name}"] = job.result.get(f"judge_{name}", 0) + amount
                 self.tally.cost += amount if name == "cost" else 0
+            self._require_price("judge_cost" in job.result, "the judge")
             try:
                 verdicts, clue = judge.read(job.case, output, reply)
             except ValueError as fault:
@@ -251,8 +297,7 @@ class Pipeline:
         """Only known credentials are masked in outputs: text that merely looks like one may be the thing under test."""
         if not self._secrets:
             return result
-        written = msgspec.json.encode(result).decode()
-        if not any(secret in written for secret in self._secrets):
+        if not any(map(encode(result).decode().__contains__, self._secrets)):
             return result
         # A reason may quote a secret cut short, so its beginnings are masked too.
         beginnings = [secret[:end] for secret in self._secrets for end in range(len(secret), 7, -1)]

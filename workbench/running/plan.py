@@ -6,8 +6,9 @@ from typing import Any
 
 from workbench.cases.schema import CRITERIA, JUDGED, Case
 from workbench.errors import WorkbenchError
-from workbench.models.chat import Endpoint, is_async
-from workbench.models.claude import NoKey
+from workbench.models.chat import is_async
+from workbench.models.claude import Claude
+from workbench.running.cluster import is_client
 from workbench.running.targets import Target, as_target
 from workbench.scoring.criteria import Checks, CustomCheck, named_checks
 from workbench.scoring.judge import Judge
@@ -27,17 +28,9 @@ class Plan:
     """None adapts."""
     judge_concurrency: int | None
     timeout: float | None
-
-    def connect_judge(self) -> Endpoint:
-        assert self.judge is not None
-        try:
-            return self.judge.model.connect()
-        except NoKey:
-            raise WorkbenchError(
-                "Some criteria need a judge (rubric, reference, tone or refuse), and ANTHROPIC_API_KEY is not set. "
-                "Set it to use Claude, or pass judge=wb.Judge(model) with wb.Local(model_id) or a function "
-                "as the model."
-            ) from None
+    budget: float | None = None
+    via: Any = None
+    """None, a Dask client, or the word batch."""
 
     def asks_only_for_tools(self, case: Case) -> bool:
         only_checks = [name for name in CRITERIA if name in case] == ["checks"]
@@ -52,6 +45,8 @@ def make_plan(
     judge: Any = None,
     concurrency: Concurrency = None,
     timeout: float | None = TIMEOUT,
+    budget: float | None = None,
+    via: Any = None,
 ) -> Plan:
     cap = None if concurrency in (None, "auto") else at_least_one("concurrency", concurrency, ' or "auto"')
     if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
@@ -59,9 +54,24 @@ def make_plan(
     called = None if target is None else as_target(target)
     # A plain function may hold state, so it runs one case at a time unless asked otherwise.
     alone = concurrency is None and called is not None and called.model is None and not is_async(target)
+    alone &= not is_client(via)
     judge = judge if isinstance(judge, Judge) else Judge(judge)
     needed = judge.rubric or any(not case.keys().isdisjoint(JUDGED) for case in cases)
-    return Plan(called, named_checks(checks), judge if needed else None, 1 if alone else cap, cap, timeout)
+    plan = Plan(called, named_checks(checks), judge if needed else None, 1 if alone else cap, cap, timeout, budget, via)
+    _check_spending(plan)
+    return plan
+
+
+def _check_spending(plan: Plan) -> None:
+    budget, via = plan.budget, plan.via
+    if budget is not None and (isinstance(budget, bool) or not isinstance(budget, int | float) or not budget > 0):
+        raise WorkbenchError(f"budget={quote(budget)} is not an amount. Pass dollars above 0, such as 2.5.")
+    if not (via is None or via == "batch" or is_client(via)):
+        raise WorkbenchError(f"via={quote(via)} is no way to run. Pass 'batch', or a dask.distributed.Client.")
+    if via == "batch" and not any(isinstance(stage and stage.model, Claude) for stage in (plan.target, plan.judge)):
+        raise WorkbenchError("via='batch' needs a Prompt or a judge on Claude, and this run has neither. Leave it out.")
+    if via == "batch" and budget is not None:
+        raise WorkbenchError("A batch is paid for whole, so budget= cannot stop it. Leave one out, or use where=.")
 
 
 def at_least_one(name: str, value: Any, alternative: str = "") -> int:

@@ -2,6 +2,8 @@
 
 FIRST_WINDOW = 8
 MAX_WINDOW = 512
+FASTEST_GROWTH = 4.0
+"""For each success, so the window grows fivefold every round until something pushes back."""
 MAX_REFUSED_ROUNDS = 10
 MAX_WAIT_SECONDS = 600
 
@@ -16,7 +18,7 @@ class Throttle:
         self._too_slow = timeout / 4 if timeout else float("inf")
         # A function on threads starts alone, which shows whether it waits or computes.
         self.window: float = cap or (1 if threads else FIRST_WINDOW)
-        self._growth = 2.0  # For each success, so the window triples every round until something pushes back.
+        self._growth = FASTEST_GROWTH
         self._held_until: float | None = None
         self._before_hold = 0.0
         self._refused_rounds = 0
@@ -41,7 +43,7 @@ class Throttle:
         # Calls that take longer as more are sent are queueing somewhere, so more of them would add nothing.
         if not self._adapts or self._recent <= min(2 * self._usual, self._too_slow):
             self.window = min(self.window + self._growth, self._cap)
-            self._growth = min(2.0, self._growth * (1 + 1 / self.window))
+            self._growth = min(FASTEST_GROWTH, self._growth * (1 + 1 / self.window))
         if self._adapts and self._threads:
             # Threads take turns to compute, so only as many help as fit into the time that one spends waiting.
             self.window = min(max(self.window, FIRST_WINDOW), max(1, self._usual / max(self._cpu, 1e-6)))

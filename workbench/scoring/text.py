@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 
 _WRAPPERS = {'"': '"', "'": "'", "`": "`", "*": "*", "_": "_", "«": "»", "「": "」", "„": '"'}
 _TYPOGRAPHY = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "−": "-"})
@@ -50,8 +51,11 @@ def searchable(text: str) -> str:
     return " ".join(fold(text).split())
 
 
+_searchable_phrase = lru_cache(maxsize=4096)(searchable)
+
+
 def contains(text: str, phrase: str) -> bool:
-    phrase = searchable(phrase)
+    phrase = _searchable_phrase(phrase)
     start = text.find(phrase)
     while start >= 0:
         if _starts_well(text, start, phrase) and _ends_well(text, start + len(phrase), phrase):

@@ -51,7 +51,10 @@ def revised(record: Case, changes: Mapping[str, Any]) -> Case:
 
 
 def content(record: Case) -> Case:
-    return {name: value for name, value in record.items() if name not in _NOT_CONTENT}
+    case = record.copy()
+    for name in _NOT_CONTENT:
+        case.pop(name, None)
+    return case
 
 
 def differences(before: Case, after: Case) -> list[str]:

@@ -14,6 +14,7 @@ from uuid import uuid4
 import msgspec
 
 from workbench.cases import columns
+from workbench.cases.bulk import in_bulk
 from workbench.cases.results import RESULT_SHAPES, Result, Verdict
 from workbench.cases.schema import FIELDS, SHAPES
 from workbench.cases.values import encode
@@ -199,6 +200,7 @@ def _settle(journal: Path, info: RunInfo, cases: pa.Table, results: Sequence[Res
     return run
 
 
+@in_bulk()
 def results_table(cases: pa.Table, results: Sequence[Result]) -> pa.Table:
     """Each result beside its case, in the order of the cases, with a column for each criterion."""
     import pyarrow as pa

@@ -41,9 +41,9 @@ def caption(tally: Tally, elapsed: float) -> str:
     if tally.wanted:
         parts.insert(0, f"{tally.total:,} generated, {tally.answered:,} answered, {tally.done:,} scored")
     elif tally.done:
-        left = elapsed / tally.done * (tally.total - tally.done)
+        left = elapsed / tally.done * (tally.size - tally.done)
         parts.append(f"{_duration(left)} left")
-        saving = left * tally.waiting_share * (1 - 1 / max(1, min(FIRST_WINDOW, tally.total - tally.done)))
+        saving = left * tally.waiting_share * (1 - 1 / max(1, min(FIRST_WINDOW, tally.size - tally.done)))
         if tally.waiting_share > 0.7 and saving > 1:
             parts.append(f'concurrency="auto" would save about {_duration(saving)}')
     return " · ".join(parts)
@@ -51,7 +51,7 @@ def caption(tally: Tally, elapsed: float) -> str:
 
 def bar_html(name: str, tally: Tally, elapsed: float) -> str:
     """For suggestions it has three segments: generation, outputs and scores."""
-    size = max(tally.wanted or tally.total, 1)
+    size = max(tally.size, 1)
     stages = {"generation": tally.total, "outputs": tally.answered} if tally.wanted else {}
     fills = {stage: [(done, "var(--jp-ui-font-color2,#777)")] for stage, done in stages.items()}
     fills["scores"] = [(tally.statuses[status], colour) for status, colour in COLOURS.items()]
@@ -103,7 +103,7 @@ class _TerminalBar:
         if self._bar is None:
             layout = "{desc} |{bar:20}| {n}/{total}{postfix}"
             self._bar = tqdm(desc=self._name, total=tally.total, bar_format=layout, leave=False, disable=None)
-        self._bar.n, self._bar.total = tally.done, tally.wanted or tally.total
+        self._bar.n, self._bar.total = tally.done, tally.size
         self._bar.set_postfix_str(caption(tally, elapsed))
 
     def close(self) -> None:

@@ -1,0 +1,153 @@
+"""Sends a stage's calls as Message Batches, at half the price. The pipeline drives it as it does a Lane."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Iterator
+from time import monotonic
+from typing import Any
+
+from workbench.cases.values import digest, encode
+from workbench.errors import WorkbenchError
+from workbench.models import loop
+from workbench.models.claude import Claude
+from workbench.running import faults
+from workbench.running.lane import Call
+from workbench.store import batch_ledger
+from workbench.store.folder import Folder
+from workbench.wording import count, tell
+
+MOST_REQUESTS, MOST_BYTES = 100_000, 200 * 2**20
+_FIRST_PAUSE, _LONGEST_PAUSE, _MOST_FAULTS = 0.1, 30, 15
+
+
+class BatchFault(Exception):
+    """One request of a batch errored, expired or was cancelled."""
+
+
+class BatchLane:
+    """Nothing is sent until `ready`, so that a stage fed one output at a time still makes one batch."""
+
+    def __init__(
+        self,
+        model: Claude,
+        folder: Folder,
+        *,
+        ready: Callable[[], bool],
+        lock: threading.RLock,
+        done: Callable[[Call], None],
+    ) -> None:
+        self._model, self._folder, self._ready, self._lock, self._done = model, folder, ready, lock, done
+        self._client, self._described = model.client(), model.describe()
+        self._paid = batch_ledger.outstanding(folder)
+        self._unsent: dict[str, Call] = {}
+        self._sent: dict[str, dict[str, Call]] = {}
+        self._pause, self._due, self._faults = _FIRST_PAUSE, 0.0, 0
+        self.collected: set[str] = set()
+        self.paused = False
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._unsent or self._sent)
+
+    def submit(self, job: Any, chat: Any) -> None:
+        id = digest([job.result["id"], job.result["repeat"], self._described, chat["messages"], chat.get("schema")])
+        waiting = self._sent.setdefault(self._paid[id], {}) if id in self._paid else self._unsent
+        waiting[id] = Call(job, chat)
+
+    def work_inline(self, _: float) -> bool:
+        if self.paused or not self.busy or not self._ready() or monotonic() < self._due:
+            return False
+        try:
+            for requests in self._parts():
+                self._send(requests)
+            for batch in list(self._sent):
+                self._collect(batch)
+            self._faults = 0
+        except WorkbenchError:
+            raise
+        except Exception as error:
+            self._faults += 1
+            if faults.meaning(error, from_provider=True) not in ("wait", "retry") or self._faults > _MOST_FAULTS:
+                raise faults.stopping(error, "the Message Batches API") from None
+            self._pause = max(self._pause, faults.retry_after(error))
+        self._due, self._pause = monotonic() + self._pause, min(self._pause * 1.5, _LONGEST_PAUSE)
+        return False
+
+    def trust(self) -> None:
+        pass
+
+    def tick(self) -> None:
+        pass
+
+    def close(self) -> None:
+        if self._sent:
+            tell(f"Batch {', '.join(self._sent)} goes on. The same call with via='batch' collects it, at no new cost.")
+        loop.start(self._client.close()).exception(timeout=5)
+
+    def _parts(self) -> Iterator[list[dict[str, Any]]]:
+        part: list[dict[str, Any]] = []
+        size = 0
+        for id, call in list(self._unsent.items()):
+            request = {"custom_id": id, "params": self._model.batch_request(call.request)}
+            if part and (len(part) == MOST_REQUESTS or size + len(encode(request)) > MOST_BYTES):
+                yield part
+                part, size = [], 0
+            part.append(request)
+            size += len(encode(request))
+        yield from [part] * bool(part)
+
+    def _send(self, requests: list[Any]) -> None:
+        ids = [request["custom_id"] for request in requests]
+
+        async def create() -> str:
+            batch = await self._client.messages.batches.create(requests=requests)
+            batch_ledger.enter(self._folder, batch.id, ids)
+            return batch.id
+
+        async def even_if_interrupted() -> str:
+            return await asyncio.shield(create())
+
+        try:
+            batch = loop.wait_for(even_if_interrupted())
+        except Exception as error:
+            if faults.status_of(error) is not None or isinstance(error, WorkbenchError):
+                raise
+            raise WorkbenchError(
+                f"No answer came when the batch was sent ({faults.describe(error)}). It may have been accepted: "
+                "look in the provider's console before you run this again."
+            ) from None
+        with self._lock:
+            self._sent[batch] = {id: self._unsent.pop(id) for id in ids}
+        self._pause = _FIRST_PAUSE
+        tell(f"Sent {count(len(ids), 'request')} as batch {batch}. It can take a day, and it is safe to interrupt.")
+
+    def _collect(self, batch: str) -> None:
+        async def results() -> dict[str, Any] | None:
+            if (await self._client.messages.batches.retrieve(batch)).processing_status != "ended":
+                return None
+            return {item.custom_id: item.result async for item in await self._client.messages.batches.results(batch)}
+
+        try:
+            found = loop.wait_for(results())
+        except Exception as error:
+            if faults.status_of(error) != 404:
+                raise
+            batch_ledger.enter(self._folder, batch, ())
+            found = {}
+        if found is None:
+            return
+        with self._lock:
+            for id, call in self._sent.pop(batch).items():
+                try:
+                    call.value = self._reply(found.get(id))
+                except (BatchFault, ConnectionError) as error:
+                    call.error = error
+                self.collected.add(id)
+                self._done(call)
+
+    def _reply(self, result: Any) -> Any:
+        if result is not None and result.type == "succeeded":
+            return self._model.read(result.message, share_of_price=0.5)
+        if result is not None and result.type == "errored":
+            raise BatchFault(f"{result.error.error.type}: {result.error.error.message}")
+        raise BatchFault(f"the request {result.type if result else 'was lost'} in its batch. Run it again")
