@@ -70,7 +70,7 @@ def inspect_ai(texts, calls, concurrency):
         task = inspect_ai.Task(json_dataset("cases.jsonl"), solver=generate() if calls else echo(), scorer=includes())
         model = {"model": f"anthropic/{MODEL}", "model_args": {"streaming": False}} if calls else {"model": "none"}
         cap = {"max_connections": concurrency} if concurrency else {}
-        (log,) = inspect_ai.eval(task, display="none", fail_on_error=False, **model, **cap)
+        (log,) = inspect_ai.eval(task, display="none", fail_on_error=False, max_tokens=4096, **model, **cap)
         score = log.results.scores[0]
         return round(score.metrics["accuracy"].value * score.scored_samples)
 

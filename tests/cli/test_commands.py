@@ -2,6 +2,7 @@ import json
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
 
 import workbench as wb
@@ -89,3 +90,11 @@ def test_a_pull_requests_round(capsys):
     assert command("report set main pr -o both.html") == 0
     assert "worse" in Path("both.html").read_text()
     assert Path("pr.html").exists()
+
+
+def test_new_lays_down_a_notebook_for_the_task_and_never_overwrites():
+    assert main(["new", "invoices"]) == 0
+    assert 'wb.EvalSet("golden/invoices"' in nbformat.read("invoices.ipynb", 4).cells[1].source
+    Path("invoices.ipynb").write_text("mine")
+    assert main(["new", "invoices"]) == main(["new", "../elsewhere"]) == 2
+    assert Path("invoices.ipynb").read_text() == "mine"

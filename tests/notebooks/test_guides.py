@@ -70,3 +70,8 @@ def test_every_aws_task_can_be_passed_but_not_with_a_fence_around_it():
     solutions = {case.input: case.meta["solution"] for case in tasks.cases.itertuples()}
     assert tasks.run(lambda task: solutions[task]).pass_rate == 1
     assert tasks.run(lambda task: f"```\n{solutions[task]}\n```").pass_rate == 0
+
+
+def test_the_template_takes_a_set_from_its_cases_to_the_report():
+    wb.EvalSet("notebooks/golden/my-task").add("a", expected="a")
+    assert "v2 against v1: cannot tell" in follow("notebooks/template.ipynb").replace("`", "")

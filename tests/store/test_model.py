@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 import workbench as wb
+from workbench.widgets.sheet import Sheet
 
 answers = st.sampled_from(["yes", "007", "NA", "two\nlines", "é\u2028"])
 has_cases = precondition(lambda self: self.active)
@@ -63,6 +64,18 @@ class SetAndDictionary(RuleBasedStateMachine):
         edited = [line | {"expected": answer} if line["id"] == id else line for line in lines]
         file.write_text("".join(json.dumps(line) + "\n" for line in edited))
         self.active[id] = answer
+
+    @has_cases
+    @rule(data=st.data(), answer=answers, then=st.sampled_from(["undo", "redo"]), retire=st.booleans())
+    def change_in_the_table_and_undo(self, data, answer, then, retire):
+        id, sheet = self.pick(data), Sheet(self.cases._store)
+        sheet.retire([id]) if retire else sheet.write([(id, {"expected": answer})], {})
+        sheet.undo()
+        if then == "redo":
+            sheet.redo()
+            self.active[id] = answer
+            if retire:
+                del self.active[id]
 
     @precondition(lambda self: self.restorable)
     @rule(data=st.data())

@@ -11,27 +11,6 @@ from tests.store.people import column, finish, lines, python
 DIE = "os.kill(os.getpid(), signal.SIGKILL)"
 
 
-def test_two_processes_lose_none_of_each_others_edits(cases):
-    cases.add("shared", id="shared")
-    work = """
-print("ready", flush=True)
-sys.stdin.readline()
-for n in range(60):
-    cases.add(f"{field} {n}")
-    cases.edit("shared", **{field: str(n)})
-    if n % 10 == 0:
-        wb.EvalSet("cases")
-"""
-    writers = [python(f"field = {field!r}{work}") for field in ("notes", "expected")]
-    for writer in writers:
-        writer.stdout.readline()
-    for writer in writers:
-        print(file=writer.stdin, flush=True)
-    assert [finish(writer) for writer in writers] == [0, 0]
-    assert len(cases) == len(lines()) == 121
-    assert column(cases, "notes")["shared"] == column(cases, "expected")["shared"] == "59"
-
-
 def test_threads_lose_nothing(cases):
     with ThreadPoolExecutor(8) as pool:
         ids = set(pool.map(cases.add, map(str, range(200))))

@@ -14,4 +14,7 @@ def in_bulk() -> Iterator[None]:
         yield
     finally:
         if was_on:
+            if gc.get_count()[0] > 10_000 and not gc.get_freeze_count():
+                gc.freeze()  # This pair moves the new rows to the oldest generation without a scan.
+                gc.unfreeze()
             gc.enable()

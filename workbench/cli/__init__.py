@@ -5,11 +5,11 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from workbench.cli import cases, compare, lab, report, run
+from workbench.cli import cases, compare, lab, new, report, run
 from workbench.errors import WorkbenchError
 from workbench.redaction import traceback_of
 
-_COMMANDS = {"cases": cases, "run": run, "compare": compare, "report": report}
+_COMMANDS = {"new": new, "cases": cases, "run": run, "compare": compare, "report": report}
 _STATUSES = "Exit status: 0 a pass, 1 a failed gate, 2 anything that kept the gate from being judged."
 
 

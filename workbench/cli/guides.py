@@ -19,6 +19,10 @@ def lay_out(folder: Path) -> None:
             disk.replace(folder / file, (source / file).read_bytes())
 
 
+def template() -> str:
+    return (_source() / "notebooks/template.ipynb").read_text(encoding="utf-8")
+
+
 def _in_a_set(file: Path) -> bool:
     return Folder(file.parent).holds_a_set()
 
