@@ -24,6 +24,9 @@ function render({ model, el, ask }) {
     // A cell that is out of view has no width yet.
     if (!frame.clientWidth) return;
     const { data, layout } = themed(model.get("figure"), el);
+    // In a side panel, long names would leave no room for the bars. The pointer still shows them whole.
+    const short = (name) => (name.length > 14 && !name.includes("&") ? `${name.slice(0, 6)}…${name.slice(-7)}` : name);
+    if (frame.clientWidth < 440 && layout.yaxis.ticktext) layout.yaxis.ticktext = layout.yaxis.ticktext.map(short);
     await Plotly.react(plot, data, { ...layout, width: frame.clientWidth }, { displayModeBar: false });
     plot.removeAllListeners("plotly_click");
     plot.on("plotly_click", ({ points }) => ask("pick", { group: layout.meta.groups[points[0].pointIndex] }));

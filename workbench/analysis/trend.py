@@ -10,6 +10,9 @@ from workbench.store.folder import Folder
 from workbench.store.marks import TIED_TO, read_marks
 from workbench.store.run_store import RunInfo, StoredRun, is_pinned
 
+_totals: dict[str, tuple[disk.Stamp, Rate]] = {}
+"""A stored run never changes, so its rate holds until the marks do."""
+
 
 @dataclass(frozen=True)
 class Point:
@@ -32,10 +35,13 @@ class Point:
 
 def points(folder: Folder, runs: Sequence[StoredRun]) -> list[Point]:
     """Reads only the columns that a pass rate needs, and keeps none of them."""
-    marks = read_marks(folder)
+    marks, marked = read_marks(folder), disk.stamp(folder.marks)
     needed = list(dict.fromkeys(["id", "status", *(("repeat", "error_in", *TIED_TO) if marks else ())]))
-    slim = (StoredRun(run.path, run.info, disk.read_parquet(run.path, needed)) for run in runs)
-    return [Point(run.info, Outcome(run, marks).total, is_pinned(folder, run)) for run in slim]
+    for run in runs:
+        if run.info.id not in _totals or _totals[run.info.id][0] != marked:
+            slim = StoredRun(run.path, run.info, disk.read_parquet(run.path, needed))
+            _totals[run.info.id] = marked, Outcome(slim, marks).total
+    return [Point(run.info, _totals[run.info.id][1], is_pinned(folder, run)) for run in runs]
 
 
 def on_trend(every: Sequence[Point]) -> list[Point]:

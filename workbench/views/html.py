@@ -32,7 +32,8 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
-    environment.globals.update(colours=COLOURS, marks=MARKS, criteria=CRITERIA)
+    environment.globals.update(colours=COLOURS, marks=MARKS, criteria=CRITERIA, styled=True)
     environment.filters.update(clip=wording.clip, cell=lambda value, name="": to_cell(name, value))
     return environment

@@ -41,7 +41,7 @@ def run_report(outcome: Outcome) -> str:
     rows = results.failures_first(table, table.num_rows)
     return _page(
         [outcome],
-        (Entry(row["status"], row, results.detail_html(row)) for row in rows),
+        (Entry(row["status"], row, results.detail_html(row, styled=False)) for row in rows),
         {name: name for name in ("id", "repeat", "input", "expected", "label")}
         | {"output": "observed", "reason": "reason", "score": "score"},
         {by: charts.rates_chart(outcome, by) for by in runs.groupings(outcome)},

@@ -37,8 +37,9 @@ def about(row: Row) -> list[str]:
     return [*own, *row.get("tags", ())]
 
 
-def detail_html(row: Row) -> str:
+def detail_html(row: Row, styled: bool = True) -> str:
     """All of one result: what was asked, what came back, and each criterion's verdict."""
     writers = {"latency": seconds, "cost": dollars}
     taken = [write(row[name]) for name, write in writers.items() if name in row]
-    return html.render("result.html", row=row, about=about(row) + taken + ["reused"] * row.get("reused", False))
+    facts = about(row) + taken + ["reused"] * row.get("reused", False)
+    return html.render("result.html", row=row, about=facts, styled=styled)

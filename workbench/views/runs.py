@@ -76,7 +76,7 @@ def _sentences(outcome: Outcome) -> list[str]:
     if total.rate is None:
         said = [
             f"{info.name}: no pass rate, {total.unscored:,} unscored.",
-            "Give the cases criteria, such as expected.",
+            "Give the cases criteria, such as expected, or mark the outputs with .review().",
         ]
     else:
         counts = ", ".join([f"{total.passed:,} passed", f"{total.failed:,} failed", *_aside(total)])

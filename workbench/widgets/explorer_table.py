@@ -22,6 +22,7 @@ class ExplorerTable(CaseTable):
         self._session, self._worker, self._vary = session, worker, vary
         self.topic: str | None = None
         super().__init__(session.store, RESULT_COLUMNS, {"Failures": lambda row: "status" in row and is_failure(row)})
+        self._empty = "Try an input above, type in the blank row, or ask for suggestions."
 
     def refresh(self) -> None:
         self.sheet.defaults = {"category": self.topic} if self.topic else {}
