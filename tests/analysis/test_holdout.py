@@ -116,3 +116,16 @@ def test_a_gain_that_is_real_is_seldom_called_overfitting(size):
 
     draws = [(gains(4 * size), gains(size)) for _ in range(2000)]
     assert np.mean([dev.mean() - held.mean() > gap_margin(dev, held, 1) for dev, held in draws]) <= 0.03
+
+
+def test_a_run_from_before_the_draw_and_a_pool_do_not_list_the_hold_out(cases, capsys):
+    cases.extend([{"input": "open", "expected": "open"}, {"id": "h", "input": "secret", "expected": "x"}])
+    before, version = cases.run(str), cases.version
+    cases.edit("h", split="holdout")
+    change = wb.compare(before, cases.run(str))
+    assert "secret" not in change._repr_html_() + change.markdown() + change.excluded.to_csv()
+    assert change.excluded[["id", "reason"]].values.tolist() == [["h", "held out"]]
+    found = cases.suggest(pool=cases.cases[["input", "expected"]])
+    assert (found.rows.empty, found.held_back.empty) == (True, True)
+    cases.restore(version)
+    assert "had 1 hold-out case in dev" in capsys.readouterr().err

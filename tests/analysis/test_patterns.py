@@ -71,3 +71,8 @@ def test_flaky_cases_and_the_chance_that_every_try_passes():
 def test_pass_all_is_the_share_of_all_draws_of_k_that_pass(marks, k):
     draws = ["F" not in draw for case in marks for draw in combinations(case, k)]
     assert run_of(marks).pass_all(k) == pytest.approx(sum(draws) / len(draws))
+
+
+def test_a_class_is_matched_as_expected_matches_it(cases):
+    cases.extend({"input": str(n), "expected": n % 2} for n in range(4))
+    assert cases.run(lambda text: "1.0").patterns().confusion["1"].tolist() == [2, 2]

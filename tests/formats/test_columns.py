@@ -115,3 +115,29 @@ def test_a_second_file_numbered_from_one_does_not_overwrite_the_first(cases):
     with pytest.raises(wb.WorkbenchError, match="belong to cases with other inputs"):
         cases.extend("b.csv")
     assert cases.extend("b.csv", columns={"meta": ["id"]}).added == 5
+
+
+def test_following_the_hint_moves_sentences_out_of_expected(cases):
+    Path("a.csv").write_text("input,expected\nq,It ships on Monday morning.")
+    assert "columns={'reference': 'expected'}" in cases.extend("a.csv").notices[0]
+    cases.extend("a.csv", columns={"reference": "expected"})
+    assert cases.cases.loc[0, ["expected", "reference"]].tolist() == [None, "It ships on Monday morning."]
+
+
+def test_a_frame_of_the_sets_own_cases_may_change_their_inputs_but_another_numbering_may_not(cases):
+    cases.extend("abc"[n] for n in range(3))
+    assert cases.extend(cases.cases.assign(input=list("ABC"))).updated == 3
+    cases.extend(pd.DataFrame({"id": range(3), "input": list("def")}))
+    with pytest.raises(wb.WorkbenchError, match="other inputs"):
+        cases.extend(pd.DataFrame({"id": range(3), "input": list("ghi")}))
+
+
+def test_the_users_mapping_and_the_hold_out_outrank_a_guess():
+    assert read("a.csv", "question,answer,contexts\nq,4,c", columns={"expected": "answer"})[0]["expected"] == "4"
+    assert read_one(expected_length="1,500 words") == {"input": "q", "max_words": 1500}
+    assert (
+        read_one(expected="x", **{"assert": [{"type": "contains-any", "value": []}]})["checks"][0]["type"]
+        == "unsupported"
+    )
+    with pytest.raises(wb.WorkbenchError, match="'test' is not a split"):
+        read("a.csv", "input,split\na,holdout\nb,test")

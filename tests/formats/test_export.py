@@ -145,3 +145,35 @@ def test_a_missing_output_is_an_error_and_a_stray_one_is_refused(cases):
     for outputs, says in (({"c": "x"}, "no case has the id or the input 'c'"), (["x"], "1 output for 2 cases")):
         with pytest.raises(wb.WorkbenchError, match=says):
             cases.score(outputs)
+
+
+def test_an_output_never_goes_to_another_case(cases):
+    turn = [{"role": "user", "content": "earlier"}]
+    cases.retire(cases.add("a", id="gone"))
+    cases.extend([{"id": 1, "input": "a", "expected": "A"}, {"id": 2, "input": "b", "expected": "B"}])
+    assert cases.score([{"id": 1, "input": "b", "output": "B"}, {"id": 2, "input": "a", "output": "A"}]).pass_rate == 1
+    cases.add("a", history=turn, expected="again")
+    log = [{"input": [*turn, {"role": "user", "content": "a"}], "output": "again"}, {"input": "a", "output": "A"}]
+    assert list(cases.score(log).results["status"]) == ["pass", "error", "pass"]
+    cases.add("b", vars={"n": 1})
+    for outputs, says in (
+        ({"b": "B"}, "2 different cases"),
+        (cases.cases["expected"][::-1], "not in the order"),
+        ([{"id": 1, "response": "A", "prediction": "B"}], "could be the output"),
+    ):
+        with pytest.raises(wb.WorkbenchError, match=says):
+            cases.score(outputs)
+
+
+def test_a_recorded_error_stays_an_error(cases):
+    cases.add("a", must_not_contain="x")
+    run = cases.run(lambda text: 1 / 0)
+    for recorded in (run.results, run.export("a.csv")):
+        assert cases.score(recorded).results[["status", "reason"]].equals(run.results[["status", "reason"]])
+
+
+def test_a_colleagues_new_columns_add_to_a_case(cases):
+    cases.add("=1+1", meta={"row": 1})
+    sheet = pd.read_csv(cases.export("a.csv"), dtype=str).drop(columns="meta")
+    cases.extend(sheet.assign(Rubric="Says 2", Comment="fine"))
+    assert cases.cases.loc[0, ["input", "rubric", "meta"]].tolist() == ["=1+1", "Says 2", {"row": 1, "Comment": "fine"}]

@@ -178,3 +178,19 @@ def test_any_text_is_read_or_refused_and_never_crashes(suffix, parts):
         assert f"a.{suffix}" in str(error)
     else:
         assert all(isinstance(case["input"], str) for case in found)
+
+
+def test_a_case_that_holds_a_columns_name_is_not_taken_for_the_header():
+    assert len(read("a.csv", "input,intent,topic\nWho was Caesar?,question,history\nHi,greeting,none")) == 2
+    assert len(read("a.csv", 'input,expected\n"Give the id, category, label, source, text",x')) == 1
+    with pytest.raises(wb.WorkbenchError, match="no column for the input"):
+        read("a.csv", "Ticket,Queue\nlost parcel,shipping\nwhen do you open,question\nrefund,billing")
+
+
+def test_a_document_is_not_taken_for_one_case_nor_a_strangers_file_for_ours():
+    both = [{"input": "a"}, {"input": "b"}]
+    assert read("a.json", json.dumps({"prompt": "Be brief.", "cases": both})) == both
+    assert read("a.json", pd.DataFrame(both).to_json()) == both
+    assert read("a.csv", "id,input,given,retired\n1,q,2020,no") == [
+        {"input": "q", "meta": {"given": "2020", "retired": "no"}}
+    ]

@@ -140,3 +140,9 @@ def test_marking_never_alters_the_text_or_makes_a_blank_block(endings):
         (turn,) = marked_turns(chat)
         assert text_of(turn["content"]) == chat["messages"][0]["content"]
         assert all(block["text"].strip() for block in turn["content"])
+
+
+def test_a_budget_holds_when_later_cases_cost_more(many):
+    run = many.run(lambda text: wb.Output(text, usage={"cost": 0.001 if int(text[1:]) < 50 else 0.1}), budget=0.5)
+    assert run.results["cost"].sum() < 0.6
+    assert not run.finished

@@ -1,6 +1,6 @@
 """The last of some runs against the first: the verdict, and the cases behind it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -49,7 +49,14 @@ class Listed:
 
 
 class Contrast:
-    def __init__(self, outcomes: Sequence[Outcome], on: str = "pass", holdout: "Contrast | None" = None) -> None:
+    def __init__(
+        self,
+        outcomes: Sequence[Outcome],
+        on: str = "pass",
+        holdout: "Contrast | None" = None,
+        held: Collection[str] = (),
+    ) -> None:
+        """`held` are the ids of the cases that are held out today."""
         if on not in tuple(SCALES):
             raise WorkbenchError(f"Runs cannot be compared on={quote(on)}. Use 'pass' or 'score'.")
         self.outcomes, self.on, self.holdout = outcomes, on, holdout
@@ -61,6 +68,9 @@ class Contrast:
             )
         self.before, self.after = (Side(outcomes[end], self.names[end], on) for end in (0, -1))
         self.pairs = pairing.pair(self.before, self.after, on)
+        dev = all(outcome.info.split == "dev" for outcome in outcomes)
+        # A run from before the draw has them all, and its exclusions would list exactly the hold-out.
+        self.unlisted = dict.fromkeys(id for id in self.pairs.excluded if dev and id in held)
         self.scoring_changes = pairing.scoring_changes(self.before, self.after)
         self.old, self.new = self.pairs.before[self.pairs.measured], self.pairs.after[self.pairs.measured]
         self.differences = _minus(self.after.mean[self.new], self.before.mean[self.old])
@@ -116,7 +126,7 @@ class Contrast:
     def listed(self, change: Change) -> list[Listed]:
         reasons: Mapping[str, str | None]
         if change == "excluded":
-            reasons = self.pairs.excluded
+            reasons = {id: why for id, why in self.pairs.excluded.items() if id not in self.unlisted}
         else:
             moved = self.new[self.differences > 0 if change == "fixed" else self.differences < 0]
             reasons = dict.fromkeys(self.after.ids[case] for case in moved)
@@ -145,6 +155,10 @@ class Contrast:
 
     def frame(self, change: Change) -> pd.DataFrame:
         frame = columns.to_frame(self.cases(self.listed(change)), ROW_SHAPES)
+        if change == "excluded" and self.unlisted:
+            frame = pd.concat(
+                [frame, pd.DataFrame({"id": list(self.unlisted), "reason": "held out"})], ignore_index=True
+            )
         return frame if change == "excluded" else frame.drop(columns="reason")
 
     @cached_property

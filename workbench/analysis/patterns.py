@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 from workbench.analysis import groups, similarity
 from workbench.analysis.outcome import ROW_SHAPES
 from workbench.cases import columns
+from workbench.cases.results import FAILING
 from workbench.cases.schema import SENT
 from workbench.errors import WorkbenchError
-from workbench.scoring.text import bare
+from workbench.scoring.text import answer_key
 from workbench.store.folder import Folder
 from workbench.wording import clip, count, quote, tell
 
@@ -40,7 +41,7 @@ class Pattern:
 
 def failed_cases(table: pa.Table) -> list[Row]:
     """A case counts once, however many of its repeats failed."""
-    failed = table.select(list(_READ)).filter(pc.field("status").isin(["fail", "error"]))
+    failed = table.select(list(_READ)).filter(pc.field("status").isin(FAILING))
     first: dict[str, Row] = {}
     for row in columns.to_rows(failed, ROW_SHAPES):
         first.setdefault(row["id"], row)
@@ -88,17 +89,17 @@ def confusion(table: pa.Table) -> dict[str, Counter[str]] | None:
     for row in table.select(names).group_by(names).aggregate([([], "count_all")]).to_pylist():
         if row["expected"] is not None:
             answered = row["output"] is not None and row["error_in"] not in ("target", "provider")
-            given = classes.get(bare(row["output"]), OTHER) if answered else ERROR
-            counts[classes[bare(row["expected"])]][given] += row["count_all"]
+            given = classes.get(answer_key(row["output"]), OTHER) if answered else ERROR
+            counts[classes[answer_key(row["expected"])]][given] += row["count_all"]
     return counts
 
 
-def _classes(table: pa.Table) -> dict[str, str]:
+def _classes(table: pa.Table) -> dict[Any, str]:
     """From each class as it is compared to its first spelling, if the expected answers are few and recur."""
     answers = table.select(["id", "expected"]).group_by(["id", "expected"], use_threads=False).aggregate([])
     expected = answers["expected"].drop_null()
-    classes = {bare(answer): answer for answer in reversed(expected.unique().to_pylist()[: 10 * MOST_CLASSES])}
-    plain = not any(name.startswith(("{", "[")) for name in classes)
+    classes = {answer_key(answer): answer for answer in reversed(expected.unique().to_pylist()[: 10 * MOST_CLASSES])}
+    plain = not any(name.startswith(("{", "[")) for name in classes.values())
     return classes if plain and 1 < len(classes) <= min(len(expected) * 0.75, MOST_CLASSES) else {}
 
 
@@ -118,10 +119,10 @@ def _error(row: Row) -> list[str]:
     return [f"{row['error_in']}: {clip(row['reason'].partition(':')[0], 60)}"] if "error_in" in row else []
 
 
-def _mix_up(row: Row, classes: dict[str, str]) -> list[tuple[str, str]]:
+def _mix_up(row: Row, classes: dict[Any, str]) -> list[tuple[str, str]]:
     if not classes or row["status"] != "fail" or "expected" not in row:
         return []
-    wanted, given = classes[bare(row["expected"])], classes.get(bare(row["output"]))
+    wanted, given = classes[answer_key(row["expected"])], classes.get(answer_key(row["output"]))
     return [(wanted, given)] if given and given != wanted else []
 
 

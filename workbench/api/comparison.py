@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from workbench.api.run import Run
+from workbench.cases.selection import held_out
 from workbench.errors import WorkbenchError
 from workbench.wording import quote
 
@@ -43,7 +44,8 @@ def compare(a: Run, b: Run, *more: Run, on: str = "pass") -> Comparison:
     ]
     both = len(held) == 2 and held[0].info.id != held[1].info.id
     scored = on != "score" or all(outcome.mean_score is not None for outcome in held)
-    return Comparison(Contrast([run._outcome for run in runs], on, Contrast(held, on) if both and scored else None))
+    holdout = Contrast(held, on) if both and scored else None
+    return Comparison(Contrast([run._outcome for run in runs], on, holdout, held_out(a._store.snapshot().cases)))
 
 
 class Comparison:

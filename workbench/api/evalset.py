@@ -126,7 +126,7 @@ class EvalSet:
         >>> tickets.extend("cases.csv", columns={"input": "Ticket text", "vars": ["language"]})
         """
         found = reading.read(source, columns, encoding, sheet)
-        changes = edits.take_in(self._store, found.cases, found.from_file, found.exported_from)
+        changes = edits.take_in(self._store, found.cases, found.exported_from, found.fields, found.tabular)
         for notice in filter(None, [*found.notices, change_views.update_notice(changes)]):
             tell(notice)
         return Imported(*change_views.tally(changes, len(found.cases)), found.columns, found.notices, found.tool)
@@ -161,7 +161,9 @@ class EvalSet:
 
     def restore(self, version: str) -> None:
         """Go back to a version in `history`. This is itself a change, so nothing is lost."""
-        edits.restore(self._store, versions.cases_of(self._store.folder, version))
+        changes = edits.restore(self._store, versions.cases_of(self._store.folder, version))
+        if released := sum("split" in (before or ()) and "split" not in after for before, after in changes):
+            tell(f"That version had {count(released, 'hold-out case')} in dev, and so does the set now.")
 
     def hold_out(self, fraction: float = 0.2) -> None:
         """Set a share of the cases aside, out of the table, default runs and suggestions, to test a finished change.
@@ -220,17 +222,9 @@ class EvalSet:
 
         >>> tickets.run(Prompt("Name the queue: {{ input }}"), name="v1", repeats=3)
         """
-        which = {"name": name, "repeats": repeats, "where": where, "split": split, "reuse": reuse}
-        how = {
-            "checks": checks,
-            "judge": judge,
-            "concurrency": concurrency,
-            "timeout": timeout,
-            "budget": budget,
-            "via": via,
-        }
-        settings: dict[str, Any] = which | how
-        return Run(self._store, *run_set(self._store, target, progress, **settings))
+        which: dict[str, Any] = {"name": name, "repeats": repeats, "where": where, "split": split, "reuse": reuse}
+        how: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "budget": budget, "via": via}
+        return Run(self._store, *run_set(self._store, target, progress, checks=checks, judge=judge, **which, **how))
 
     def score(
         self,

@@ -12,9 +12,8 @@ import pandas as pd
 from workbench.api.comparison import Comparison, compare
 from workbench.api.evalset import EvalSet
 from workbench.api.run import Run
-from workbench.api.suggestions import RESULTS, Suggestions
-from workbench.cases import columns
-from workbench.cases.schema import SHAPES, Case, clean_fields
+from workbench.api.suggestions import RESULTS, Suggestions, frame_of
+from workbench.cases.schema import Case, clean_fields
 from workbench.errors import WorkbenchError
 from workbench.explore import scratch, sources
 from workbench.explore.session import Session
@@ -84,8 +83,7 @@ class Explorer:
         tell(f"{count(changed, 'case')} added to {store.folder.path.name} or changed there.")
 
     def _frame(self, cases: list[Case]) -> pd.DataFrame:
-        shapes = {"id": SHAPES["id"], "input": SHAPES["input"]} | RESULTS | SHAPES
-        return columns.to_frame(columns.to_table(list(map(self._session.scores.row, cases)), shapes), shapes)
+        return frame_of(list(map(self._session.scores.row, cases)), RESULTS)
 
     def __repr__(self) -> str:
         return f"An explorer of {self._origin.folder.path.name!r}. Display it in a notebook for the panel."

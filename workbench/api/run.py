@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from workbench.analysis.outcome import ROW_SHAPES, Outcome
 from workbench.analysis.review import mark_row
 from workbench.cases import columns
+from workbench.cases.results import FAILING
 from workbench.cases.selection import select
 from workbench.errors import WorkbenchError
 from workbench.models.choice import from_description
@@ -77,7 +78,7 @@ class Run:
     def failures(self) -> pd.DataFrame:
         """The rows of `results` that failed or errored."""
         frame = self._outcome.frame
-        return frame[frame["status"].isin(["fail", "error"])]
+        return frame[frame["status"].isin(FAILING)]
 
     @property
     def pass_rate(self) -> float | None:

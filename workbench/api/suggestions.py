@@ -6,7 +6,7 @@ import pandas as pd
 
 from workbench.cases import columns
 from workbench.cases.results import RESULT_SHAPES
-from workbench.cases.schema import SHAPES, Shape, clean_fields
+from workbench.cases.schema import SHAPES, Case, Shape, clean_fields
 from workbench.explore.batch import Batch
 from workbench.views import exploring
 from workbench.views.progress import progress
@@ -14,6 +14,11 @@ from workbench.wording import tell
 
 _MEASURES: dict[str, Shape] = {"diversity": "float", "novelty": "float"}
 RESULTS = {name: RESULT_SHAPES[name] for name in ("output", "status", "error_in", "score", "reason", "criteria")}
+
+
+def frame_of(rows: list[Case], extra: dict[str, Shape]) -> pd.DataFrame:
+    shapes = {"id": SHAPES["id"], "input": SHAPES["input"]} | extra | SHAPES
+    return columns.to_frame(columns.to_table(rows, shapes), shapes)
 
 
 class Suggestions:
@@ -32,9 +37,7 @@ class Suggestions:
 
         `diversity` is the cosine distance from the batch's mean direction, and `novelty` that from the nearest case.
         """
-        results = RESULTS if self._batch.scores.target is not None else {}
-        shapes = {"id": SHAPES["id"], "input": SHAPES["input"]} | results | _MEASURES | SHAPES
-        return columns.to_frame(columns.to_table(self._batch.rows(), shapes), shapes)
+        return frame_of(self._batch.rows(), (RESULTS if self._batch.scores.target is not None else {}) | _MEASURES)
 
     @property
     def held_back(self) -> pd.DataFrame:

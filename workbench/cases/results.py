@@ -13,6 +13,7 @@ Result = dict[str, Any]
 """Column name to value for one case and repeat, with empty columns left out."""
 
 STATUSES = ("pass", "fail", "error", "unscored")
+FAILING = ("fail", "error")
 
 RESULT_SHAPES: dict[str, Shape] = {
     "repeat": "int",

@@ -1,5 +1,6 @@
 """The one description of a case. Validation, the table's columns and the Parquet schema all come from it."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
@@ -93,6 +94,9 @@ def check_whole(case: Case) -> None:
         raise WorkbenchError(
             f"min_words ({case['min_words']}) is above max_words ({case['max_words']}). Lower one or raise the other."
         )
+
+
+DERIVED_ID = re.compile("[g-z][0-9a-f]{11}")
 
 
 def derive_id(case: Case, occurrence: int = 0) -> str:

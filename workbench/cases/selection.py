@@ -23,6 +23,10 @@ def select(cases: Iterable[Case], where: Where = None, split: str = "all") -> li
     return chosen
 
 
+def held_out(cases: Iterable[Case]) -> set[str]:
+    return {case["id"] for case in cases if "split" in case}
+
+
 def matcher(name: str, wanted: Any) -> Callable[[Case], bool]:
     """A list means any of its values, None means empty, and a category takes in all that is under it."""
     field_named(name)

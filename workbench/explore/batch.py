@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from workbench.analysis.similarity import Vectors
+from workbench.cases.results import FAILING
 from workbench.cases.schema import Case, check_whole, derive_id
 from workbench.errors import WorkbenchError, nearest
 from workbench.explore import novelty
@@ -101,7 +102,7 @@ class Batch:
             rows = [self.scores.row(case) | self._measures[id] for id, case in self.pending.items()]
         if self.complete:
             rows.sort(key=lambda row: -(row["novelty" if self.order == "novelty" else "diversity"] or 0))
-            rows.sort(key=lambda row: self.order == "failures" and row.get("status") not in ("fail", "error"))
+            rows.sort(key=lambda row: self.order == "failures" and row.get("status") not in FAILING)
         return rows
 
     def sort(self, by: str) -> None:
@@ -123,14 +124,14 @@ class Batch:
     def accept(self, ids: Iterable[str]) -> list[str]:
         """Add them to the set. Accepting one again changes nothing."""
         with self._lock, self.store.folder.locked():
-            cases = [self.find(id) for id in dict.fromkeys(ids) if id not in self.store.current()]
+            cases = [self.find(id) for id in edits.distinct(ids) if id not in self.store.current()]
             edits.edit(self.store, {}, map(self._with_status, cases), "accept")
             self.pending = {id: case for id, case in self.pending.items() if id not in self.store.current()}
         return [case["id"] for case in cases]
 
     def dismiss(self, ids: Iterable[str]) -> None:
         with self._lock:
-            for case in [self.find(id) for id in dict.fromkeys(ids)]:
+            for case in [self.find(id) for id in edits.distinct(ids)]:
                 del self.pending[case["id"]]
 
     def find(self, id: str) -> Case:

@@ -25,7 +25,8 @@ def candidates(name: str, rows: Sequence[Case]) -> list[Case]:
     """Each distinct input once, saying where it came from."""
     found: dict[str, Case] = {}
     for number in sorted(Random(0).sample(range(len(rows)), min(len(rows), MOST_CANDIDATES))):
-        row = rows[number]
+        if (row := rows[number]).get("split") == "holdout":
+            continue
         origin = {"pool": name, "row": number + 1} | ({"id": row["id"]} if row.get("id") else {})
         own = {"source": row.get("source") or name, "meta": (row.get("meta") or {}) | {"picked_from": origin}}
         case = records.ordered(row | own | {"id": derive_id(row), "split": None, "reviewed": None})
@@ -43,6 +44,8 @@ def picked(
     guide: str | None = None,
 ) -> Source:
     """Best first, until the consumer has enough. `failed` has the verdicts that are known, by case id."""
+    if not pool:
+        return
     in_topic = [case for case in pool if topic and is_under(case.get("category"), topic)]
     pool, texts = in_topic or pool, list(map(similarity.text_of, in_topic or pool))
     parts = []

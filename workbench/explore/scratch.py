@@ -14,6 +14,8 @@ def scratch_copy(origin: CaseStore) -> CaseStore:
         copy = open_store(origin.folder.local / "scratch")
     copy.folder.update_settings(**origin.folder.settings() | copy.folder.settings())
     _declare(copy, "copy", origin.snapshot().cases)
+    gone = [id for id, case in origin.current().items() if "retired" in case and id in copy.current()]
+    edits.retire(copy, gone)
     return copy
 
 

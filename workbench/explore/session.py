@@ -18,7 +18,7 @@ from workbench.scoring.criteria import Checks, named_checks
 from workbench.scoring.judge import Judge
 from workbench.store import records
 from workbench.store.case_store import CaseStore
-from workbench.store.run_store import StoredRun, list_runs
+from workbench.store.run_store import StoredRun, list_runs, whole
 from workbench.wording import quote
 
 
@@ -108,7 +108,7 @@ class Session:
         return [*earlier[-1:], new]
 
     def _runs(self) -> list[StoredRun]:
-        return [run for run in list_runs(self.store.folder) if run.info.full and run.info.finished]
+        return whole(list_runs(self.store.folder))
 
     def _scoring(self) -> dict[str, Any]:
         checks = {name: self.checks[name] for name in self.chosen_checks}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.analysis.outcome import Outcome
-from workbench.cases.schema import Case
+from workbench.cases.schema import Case, derive_id
 from workbench.cases.selection import select
 from workbench.errors import WorkbenchError
 from workbench.explore import pool as pools
@@ -23,15 +23,18 @@ from workbench.running.plan import at_least_one
 from workbench.store import edits
 from workbench.store.case_store import CaseStore
 from workbench.store.marks import read_marks
-from workbench.store.run_store import list_runs
-from workbench.wording import quote
+from workbench.store.run_store import list_runs, whole
+from workbench.wording import quote, tell
 
 MAX_GUIDE = 1000
 
 
 def read_pool(pool: Any, columns: Mapping[str, Any] | None = None) -> list[Case]:
     name = Path(pool).name if isinstance(pool, str | os.PathLike) else "logs"
-    if not (rows := reading.read(pool, columns).cases):
+    found = reading.read(pool, columns)
+    for notice in found.notices:
+        tell(notice)
+    if not (rows := found.cases):
         raise WorkbenchError(f"The pool ({name}) has no rows. Pass a file or a DataFrame of real inputs.")
     return pools.candidates(name, rows)
 
@@ -56,7 +59,9 @@ def suggestions(
     def from_pool(_: Sequence[Case]) -> Source:
         dev = select(store.snapshot().cases, split="dev")
         known = list({case["id"]: case for case in [*scores.tried(), *dev]}.values())
-        return pools.picked(store.folder, pool or (), known, _failed(store, scores, known), n, topic, guide)
+        held = {derive_id(case) for case in select(store.snapshot().cases, split="holdout")}
+        logs = [case for case in pool or () if case["id"] not in held]
+        return pools.picked(store.folder, logs, known, _failed(store, scores, known), n, topic, guide)
 
     def from_model(kept: Sequence[Case]) -> Source:
         brief = Brief(store.folder.settings().get("task"), guide, topic, select(store.snapshot().cases, split="dev"))
@@ -82,7 +87,7 @@ def _failed(store: CaseStore, scores: Scores, known: Sequence[Case]) -> dict[str
     """The newest verdict on each case: from just now, from the latest run, or from when it was added."""
     statuses = {case["id"]: "fail" for case in known if case.get("kind") == "regression"}
     statuses |= {case["id"]: status for case in known if (status := case.get("meta", {}).get(FIRST_STATUS))}
-    for run in [run for run in list_runs(store.folder) if run.info.full][-1:]:
+    for run in whole(list_runs(store.folder))[-1:]:
         table = Outcome(run, read_marks(store.folder)).table
         statuses |= zip(table["id"].to_pylist(), table["status"].to_pylist(), strict=True)
     statuses |= {case["id"]: status for case in known if (status := scores.status(case)) in ("pass", "fail")}

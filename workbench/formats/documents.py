@@ -150,11 +150,16 @@ def _mapping(items: list[Any], lines: list[int]) -> dict[str, Any]:
 def _table(name: str, document: Any, lines_of: Callable[[str | None, Any], Sequence[int]]) -> Table:
     key, rows = None, document
     if isinstance(document, dict):
-        is_case = any(ALIASES.get(spelled(key)) == "input" for key in document if spelled(key) != "task")
         lists = [key for key, value in document.items() if isinstance(value, list)]
         keys = [key for key in document if spelled(key) in _LISTS and (key in lists or key == "tests")]
-        keys = keys or [key for key in lists if document[key] and isinstance(document[key][0], dict)]
-        if keys and not is_case:
+        if any(ALIASES.get(spelled(key)) == "input" for key in document if spelled(key) != "task"):
+            keys = [key for key in keys if spelled(key) in _LISTS[:4]]  # Otherwise it is one case, with a list in it.
+        else:
+            keys = keys or [key for key in lists if document[key] and isinstance(document[key][0], dict)]
+        if all(isinstance(column, dict) and all(map(str.isdecimal, column)) for column in document.values()):
+            document = {name: list(column.values()) for name, column in document.items()}  # As pandas writes it.
+            lists = list(document)
+        if keys:
             if len(keys) > 1:
                 raise WorkbenchError(f"{name} has several lists of cases: {', '.join(keys)}. Put each in its own file.")
             key, rows = keys[0], document[keys[0]]

@@ -23,6 +23,8 @@ class Layout:
     """From a field, or ANSWER, to its column."""
     gathered: dict[str, list[str]] = field(default_factory=lambda: {name: [] for name in GATHERING})
     """The columns that become named values in `vars` and in `meta`."""
+    vacated: list[str] = field(default_factory=list)
+    """Fields that an answer column would have fed, had the user not sent it to another. An earlier import may have."""
 
 
 def asked_for(columns: Columns) -> dict[str, list[str]]:
@@ -45,6 +47,14 @@ def column_named(table: Table, name: str) -> str:
     return found[0]
 
 
+def one_column(table: Table, name: str, candidates: list[str]) -> str:
+    used = [column for column in candidates if not all(map(is_blank, table.columns[column]))] or candidates[:1]
+    if len(used) > 1:
+        choices = " or ".join(f"columns={{{name!r}: {column!r}}}" for column in used)
+        raise WorkbenchError(f"In {table.name}, {len(used)} columns could be the {name}. Choose with {choices}.")
+    return used[0]
+
+
 def lay_out(table: Table, asked: Mapping[str, list[str]]) -> Layout:
     layout, taken = Layout(), set[str]()
     for name, given in asked.items():
@@ -55,7 +65,7 @@ def lay_out(table: Table, asked: Mapping[str, list[str]]) -> Layout:
             layout.fields[name] = found[0]
     candidates: dict[str, list[str]] = {}
     for column in (column for column in table.columns if column not in taken):
-        meant = (column if column in FIELDS else None) if table.own else ALIASES.get(spelled(column))
+        meant = (spelled(column) if spelled(column) in FIELDS else None) if table.own else ALIASES.get(spelled(column))
         slot = "expected" if meant == ANSWER else meant
         if (
             slot is None
@@ -67,17 +77,17 @@ def lay_out(table: Table, asked: Mapping[str, list[str]]) -> Layout:
         else:
             candidates.setdefault(slot, []).append(column)
     for name, found in candidates.items():
-        used = [column for column in found if not all(map(is_blank, table.columns[column]))] or found[:1]
-        if len(used) > 1:
-            choices = " or ".join(f"columns={{{name!r}: {column!r}}}" for column in used)
-            raise WorkbenchError(f"In {table.name}, {len(used)} columns could be the {name}. Choose with {choices}.")
-        layout.fields[ANSWER if not table.own and ALIASES.get(spelled(used[0])) == ANSWER else name] = used[0]
+        column = one_column(table, name, found)
+        layout.fields[ANSWER if not table.own and ALIASES.get(spelled(column)) == ANSWER else name] = column
     if "input" not in layout.fields:
         texts = max(table.columns, key=lambda column: sum(len(str(cell)) for cell in table.columns[column][:100]))
         raise WorkbenchError(
             f"{table.name} has no column for the input. Its columns are {quote(list(table.columns), 300)}. "
             f"Name it, as in columns={{'input': {texts!r}}}. The first row must hold the columns' names."
         )
+    for name, other in (("expected", "reference"), ("reference", "expected")):
+        if name in asked and other not in layout.fields and ALIASES.get(spelled(asked[name][0])) in (ANSWER, other):
+            layout.vacated.append(other)
     if "label" in layout.fields and "label" not in asked:
         _settle_label(table, layout)
     return layout
@@ -91,7 +101,8 @@ def _differs(table: Table, column: str) -> bool:
     filled = [cell for cell in table.columns[column] if not is_blank(cell)]
     if meant == "meta":
         return any(isinstance(cell, str) and not cell.lstrip().startswith("{") for cell in filled)
-    return not _OTHER_SPLITS.isdisjoint(spelled(cell) for cell in set(map(str, filled)))
+    splits = {spelled(cell).replace("_", "") for cell in set(map(str, filled))}
+    return "holdout" not in splits and not _OTHER_SPLITS.isdisjoint(splits)
 
 
 def _settle_label(table: Table, layout: Layout) -> None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.cases import values
 from workbench.cases.cells import unpacked
@@ -10,48 +10,80 @@ from workbench.cases.results import Output
 from workbench.cases.schema import Case
 from workbench.errors import WorkbenchError, refuse_all
 from workbench.formats import shapes, sources
-from workbench.formats.mapping import column_named
+from workbench.formats.mapping import column_named, one_column
 from workbench.formats.names import ALIASES, spelled
-from workbench.formats.table import ABSENT, Table, is_blank
+from workbench.formats.table import Row, Table, is_blank
 from workbench.wording import count, quote
 
 _NAMES = {
     "id": ("id", "case_id"),
     "input": tuple(name for name, meant in ALIASES.items() if meant == "input"),
     "output": ("output", "actual_output", "response", "completion", "observed", "prediction", "reply"),
-    "context": ("retrieval_context", "retrieved_contexts", "contexts", "context"),
+    "context": ("retrieval_context", "retrieved_contexts", "contexts"),
     "trace": ("trace", "tools_called"),
+    **{name: (name,) for name in ("history", "error_in", "reason")},
 }
-Recorded = tuple[str, Any, Any, Any]
-"""Where it was found, its id, its input and its output."""
 
 
-def matched(
-    outputs: Any, chosen: Sequence[Case], every: Sequence[Case], columns: Mapping[str, str] | None = None
-) -> dict[str, list[Any]]:
-    """Each case's outputs by its id. Several are repeats. Cases that send the same input take theirs in turn."""
-    found: dict[str, list[Any]] = {case["id"]: [] for case in [*chosen, *every]}
-    by_input: dict[str, list[str]] = {}
-    for case in every:
-        by_input.setdefault(case["input"].strip(), []).append(case["id"])
-    problems, turns = [], Counter[str]()
-    for place, id, input, output in _recorded(outputs, chosen, columns or {}):
-        id, text = (None if values.is_missing(value) else values.text(value).strip() for value in (id, input))
-        if id not in found and text in by_input:
-            id = by_input[text][turns[text] % len(by_input[text])]
-            turns[text] += 1
-        if id in found:
-            found[id].append(output)
-        else:
-            problems.append(f"{place}: no case has the id or the input {quote(id or text)}.")
-    refuse_all("Nothing was scored. Add these cases with .extend(), or leave their outputs out:", problems)
+class NoOutput(NamedTuple):
+    error_in: str
+    reason: str
+
+
+def matched(outputs: Any, chosen: Sequence[Case], every: Sequence[Case], columns: Any = None) -> dict[str, list[Any]]:
+    """Each case's outputs by its id. Several are repeats. Cases that send the same thing take theirs in turn."""
+    if not isinstance(columns := columns or {}, Mapping) or columns.keys() - _NAMES.keys():
+        raise WorkbenchError(f"columns={quote(columns)} will not do. Write {{'input': ..., 'output': ...}}.")
+    cases = {case["id"]: case for case in [*every, *chosen]}
+    found: dict[str, list[Any]] = {id: [] for id in cases}
+    by_input: dict[str, list[Case]] = {}
+    for case in chosen:
+        by_input.setdefault(case["input"].strip(), []).append(case)
+    by_input = {case["input"].strip(): [case] for case in every} | by_input
+    turns = Counter[str]()
+
+    def case_for(row: Row) -> Case:
+        id, text = (None if row.get(name) is None else values.text(row[name]).strip() for name in ("id", "input"))
+        if id in cases and (text in (None, cases[id]["input"].strip()) or row.get("either")):
+            return cases[id]
+        if text not in by_input:
+            fault = f"the input of case {id!r} is not" if id in cases else "no case has the id or the input"
+            raise ValueError(f"{fault} {quote(text or id)}")
+        alike = [case for case in by_input[text] if case.get("history") == row.get("history")] or by_input[text]
+        if len({values.encode([case.get("history"), case.get("vars")]) for case in alike}) > 1:
+            raise ValueError(f"{len(alike)} different cases have the input {quote(text)}. Say which with an id column")
+        turns[alike[0]["id"]] += 1
+        return alike[(turns[alike[0]["id"]] - 1) % len(alike)]
+
+    problems = []
+    for place, row in _recorded(outputs, chosen, columns):
+        try:
+            row = row | shapes.chat(row["input"]) if shapes.is_chat(row.get("input")) else row
+            found[case_for(row | {"history": values.turns(unpacked(row.get("history")))})["id"]].append(_output(row))
+        except (ValueError, TypeError) as error:
+            problems.append(f"{place}: {error}.")
+    refuse_all("Nothing was scored. Correct these, add their cases with .extend(), or leave them out:", problems)
     return found
 
 
-def _recorded(outputs: Any, cases: Sequence[Case], columns: Mapping[str, str]) -> Iterator[Recorded]:
+def _output(row: Row) -> Any:
+    if row.get("error_in") in ("target", "provider"):
+        return NoOutput(row["error_in"], values.text(row.get("reason") or "it was recorded as an error"))
+    context, trace = (None if is_blank(row.get(name)) else unpacked(row[name]) for name in ("context", "trace"))
+    plain = row.get("output") is None or (context is None and trace is None)
+    return row.get("output") if plain else Output(row["output"], context=context, trace=trace)
+
+
+def _recorded(outputs: Any, cases: Sequence[Case], columns: Mapping[str, str]) -> Iterator[tuple[str, Row]]:
     series = getattr(outputs, "ndim", None) == 1
-    if isinstance(outputs, Mapping) or (series and isinstance(next(iter(getattr(outputs, "index", ())), None), str)):
-        return ((f"key {quote(key)}", key, key, output) for key, output in outputs.items())
+    labels = list(getattr(outputs, "index", ())) if series else []
+    if isinstance(outputs, Mapping) or any(isinstance(label, str) for label in labels[:1]):
+        return (
+            (f"key {quote(key)}", {"id": key, "input": key, "either": True, "output": value})
+            for key, value in outputs.items()
+        )
+    if labels != sorted(labels):
+        raise WorkbenchError("The Series is not in the order of .cases. Use .sort_index(), or index it by id.")
     if series or isinstance(outputs, list | tuple | Iterator):
         outputs = list(outputs)
         keys = {*_NAMES["output"], *map(spelled, columns.values())}
@@ -61,28 +93,22 @@ def _recorded(outputs: Any, cases: Sequence[Case], columns: Mapping[str, str]) -
                     f"There are {count(len(outputs), 'output')} for {count(len(cases), 'case')}. Give one for each, "
                     "in the order of .cases, or a dict by id."
                 )
-            return (("", case["id"], None, output) for case, output in zip(cases, outputs, strict=True))
+            return (("", {"id": case["id"], "output": output}) for case, output in zip(cases, outputs, strict=True))
     return _from_table(sources.load(outputs, list(columns.values())), columns)
 
 
-def _from_table(table: Table, columns: Mapping[str, str]) -> Iterator[Recorded]:
-    if unknown := columns.keys() - _NAMES.keys():
-        raise WorkbenchError(f"columns= cannot name {min(unknown)!r} here. Use {', '.join(_NAMES)}.")
-    present = {spelled(column): column for column in table.columns}
-    found = {role: next((present[name] for name in names if name in present), None) for role, names in _NAMES.items()}
-    found |= {role: column_named(table, column) for role, column in columns.items()}
-    if found["output"] is None or not (found["id"] or found["input"]):
+def _from_table(table: Table, asked: Mapping[str, str]) -> Iterator[tuple[str, Row]]:
+    found = {role: column_named(table, column) for role, column in asked.items()}
+    for role, names in _NAMES.items():
+        # A plain `context` is the retrieved one only where nothing else is: DeepEval means the ideal one by it.
+        candidates = [column for column in table.columns if spelled(column) in names]
+        candidates = candidates or [column for column in table.columns if spelled(column) == role]
+        if candidates and role not in found:
+            found[role] = one_column(table, role, candidates)
+    if "output" not in found or found.keys().isdisjoint(("id", "input")):
         raise WorkbenchError(
             f"{table.name} needs a column of outputs, and one of ids or inputs. Its columns are "
             f"{quote(list(table.columns), 300)}. Name them, as in columns={{'input': ..., 'output': ...}}."
         )
-    cells = (table.columns[column] if column else [None] * len(table) for column in found.values())
-    for at, row in enumerate(zip(*cells, strict=True)):
-        id, input, output, context, trace = (None if cell is ABSENT else cell for cell in row)
-        try:
-            if not values.is_missing(output) and not (is_blank(context) and is_blank(trace)):
-                context, trace = (None if is_blank(cell) else unpacked(cell) for cell in (context, trace))
-                output = Output(output, context=context, trace=trace)
-            yield table.place(at), id, shapes.chat(input)["input"] if shapes.is_chat(input) else input, output
-        except (ValueError, TypeError) as error:
-            raise WorkbenchError(f"Nothing was scored. In {table.name}, {table.place(at)}: {error}.") from None
+    for at, row in enumerate(table.rows()):
+        yield table.place(at), {role: row[name] for role, name in found.items() if not values.is_missing(row.get(name))}

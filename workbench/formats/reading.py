@@ -5,19 +5,16 @@ from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any
 
-from workbench.cases import values
 from workbench.cases.bulk import in_bulk
-from workbench.cases.cells import from_cell, unpacked
+from workbench.cases.cells import from_cell
 from workbench.cases.schema import FIELDS, Case, check_whole, clean_value
 from workbench.errors import WorkbenchError
 from workbench.formats import dates, mapping, shapes, sources, tools
+from workbench.formats.compound import compound_columns
 from workbench.formats.mapping import Columns, Layout
-from workbench.formats.names import ANSWER, spelled
 from workbench.formats.table import ABSENT, EXPORTED_FROM, Table, is_blank, refuse
 from workbench.wording import count
 
-_PROSE_SHARE = 0.3
-"""With this share of sentences, a column's short answers are free text too."""
 Problems = list[tuple[int, str]]
 
 
@@ -29,7 +26,10 @@ class Reading:
     """The fields that each column fed."""
     notices: list[str]
     tool: str | None = None
-    from_file: bool = False
+    tabular: bool = False
+    """It came from a file or a DataFrame."""
+    fields: Sequence[str] = ()
+    """Those that have a column of their own."""
     exported_from: str | None = None
     """The version of the set, if this is an export of the workbench's own."""
 
@@ -48,9 +48,16 @@ def interpret(table: Table, columns: Columns = None) -> Reading:
         return Reading([], {}, table.notices + [f"{table.name} has no cases."] * (not table.in_memory), tool)
     layout, problems = mapping.lay_out(table, asked), Problems()
     _settle_dates(table, layout)
+    compound = {} if table.own else compound_columns(table, layout)
     fields = {name: table.columns[column] for name, column in layout.fields.items()}
     fed = {column: [name for name, own in layout.fields.items() if own == column] for column in table.columns}
-    extras = list(_split_cells(table, layout, fields, fed, problems))
+    extras: list[Sequence[Case]] = []
+    for column, parse in compound.items():
+        extras.append(_each(table.columns[column], lambda cell: _clean(parse(cell)), {}, problems))  # noqa: B023
+        fed[column] += [name for name in FIELDS if name not in fed[column] and any(name in more for more in extras[-1])]
+    if layout.fields["input"] in compound:
+        fields["input"] = [None if shapes.is_chat(cell) else cell for cell in fields["input"]]
+    fields |= {name: [None] * len(table) for name in layout.vacated}
     for name, gathered in layout.gathered.items():
         for column in gathered:
             fed[column].append(name)
@@ -70,7 +77,7 @@ def interpret(table: Table, columns: Columns = None) -> Reading:
     problems += _faults(table, cases)
     refuse(table.name, [f"{table.place(at)}: {problem}" for at, problem in sorted(set(problems))])
     notices = table.notices + _unsupported(table, cases) + _empty(table, cases)
-    return Reading(cases, fed, notices, tool, not table.in_memory, version)
+    return Reading(cases, fed, notices, tool, table.cells or not table.in_memory, list(layout.fields), version)
 
 
 def _settle_dates(table: Table, layout: Layout) -> None:
@@ -83,52 +90,6 @@ def _settle_dates(table: Table, layout: Layout) -> None:
     layout.gathered["meta"] += [column] * (not table.own)
     fate = "was left out" if table.own else "went to meta"
     table.notices.append(f"{column!r} {fate}: its values are not dates, or could be day first or month first.")
-
-
-def _split_cells(
-    table: Table, layout: Layout, fields: dict[str, Sequence[Any]], fed: dict[str, list[str]], problems: Problems
-) -> Iterator[Sequence[Case]]:
-    """Takes out of `fields` the cells that hold several fields, and gives those fields row by row."""
-
-    def split(column: str, parse: Callable[[Any], Case]) -> list[Case]:
-        found = _each(table.columns[column], lambda cell: _clean(parse(cell)), {}, problems)
-        names = set[str]().union(*found)
-        fed[column] += [name for name in FIELDS if name in names and name not in fed[column]]
-        return found
-
-    if table.own:
-        return
-    if set(map(type, fields["input"])) - {str}:
-        yield split(layout.fields["input"], lambda cell: shapes.chat(cell) if shapes.is_chat(cell) else {})
-        fields["input"] = [None if shapes.is_chat(cell) else cell for cell in fields["input"]]
-    for column in [column for column in layout.gathered["meta"] if spelled(column) == "expected_length"]:
-        layout.gathered["meta"].remove(column)
-        yield split(column, lambda cell: {} if is_blank(cell) else shapes.word_range(cell))
-    if (name := ANSWER if ANSWER in fields else "expected") not in fields:
-        return
-    column, cells = layout.fields[name], fields.pop(name)
-    distinct = {cell for cell in cells if type(cell) is str}
-    prose = {cell for cell in distinct if values.is_prose(cell)}
-    as_prose = bool(prose) and len(prose) >= _PROSE_SHARE * len(distinct)
-    if name == "expected" and as_prose and not table.in_memory:
-        hint = f"To compare them in meaning, pass columns={{'reference': {column!r}}}."
-        table.notices.append(f"{column!r} holds sentences, which only the same words would match. {hint}")
-    fed[column].remove(name)
-    simple = not set(map(type, cells)) & {dict, list} and not any(
-        cell.lstrip()[:1] in "{[" for cell in distinct if cell
-    )
-    if simple and (name == "expected" or not prose or (as_prose and "reference" not in fields)):
-        fed[column].insert(0, name := "reference" if name == ANSWER and prose else "expected")
-        fields[name] = cells
-        return
-
-    def parse(cell: Any) -> Case:
-        value = unpacked(cell) if name == ANSWER else values.container(cell) or cell if type(cell) is str else cell
-        if shapes.is_criteria(value):
-            return shapes.criteria(value)
-        return shapes.answer(value, column, as_prose) if name == ANSWER else {"expected": value}
-
-    yield split(column, parse)
 
 
 def _clean(fields: Case) -> Case:

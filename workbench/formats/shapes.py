@@ -49,7 +49,7 @@ def is_chat(value: Any) -> TypeGuard[list[dict[str, Any]]]:
 def chat(turns: Sequence[dict[str, Any]]) -> Case:
     """The last turn to be answered is the input. What was answered then is kept, and is no criterion."""
     plain = [
-        {"role": _EXAMPLE_ROLES.get(turn.get("name", ""), turn["role"]), "content": turn.get("content")}
+        {"role": _EXAMPLE_ROLES.get(str(turn.get("name")), turn["role"]), "content": turn.get("content")}
         for turn in turns
     ]
     last = max((at for at, turn in enumerate(plain) if turn["role"] != "assistant"), default=None)
@@ -97,7 +97,8 @@ def answer(value: Any, column: str, as_prose: bool) -> Case:
 def word_range(value: Any) -> Case:
     if isinstance(value, dict) and value.keys() <= {"min", "max"}:
         return {"min_words": value.get("min"), "max_words": value.get("max")}
-    if not (found := _WORD_RANGE.fullmatch(" ".join(values.text(value).lower().strip("[]()").split()))):
+    typed = re.sub(r"(?<=\d),(?=\d{3}\b)", "", value) if isinstance(value, str) else values.text(value)
+    if not (found := _WORD_RANGE.fullmatch(" ".join(typed.lower().strip("[]()").split()))):
         return unsupported(f"expected_length: {quote(value)}")
     most = int(found["limit"]) - 1 if found["under"] else found["most"] or found["top"]
     return {"min_words": found["least"] or found["floor"], "max_words": most}

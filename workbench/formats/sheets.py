@@ -5,27 +5,26 @@ import datetime
 import io
 import re
 import zipfile
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from itertools import islice
 from statistics import median_high
 from typing import Any
 
-from workbench.cases.cells import from_formula_safe
 from workbench.errors import WorkbenchError, nearest
 from workbench.formats.names import ALIASES, spelled
 from workbench.formats.table import EXPORTED_FROM, MAX_BYTES, Table, check_bytes, check_size, refuse
 from workbench.wording import count, quote
 
 _HEADER_WITHIN = 30
+_ANY_CELL = re.compile(r'"([^"]*)"|([^,;\t|"]+)')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
 
 
 def delimited(name: str, text: str, named: Collection[str]) -> Table:
     """`named` are the columns that the user asked for, which help to find the header."""
     first = list(islice(io.StringIO(text[: 2**18], newline=""), _HEADER_WITHIN))
-    top, _ = _header([re.split(r"[,;\t|]", line.replace('"', "")) for line in first], named)
+    top, _ = _header([[quoted or bare for quoted, bare in _ANY_CELL.findall(line)] for line in first], named)
     dialect: dict[str, Any] = {"delimiter": "\t" if name.lower().endswith(".tsv") else ","}
     with suppress(csv.Error, IndexError):  # A single column has no delimiter to find.
         found = csv.Sniffer().sniff(first[top], delimiters=",;\t|")
@@ -42,8 +41,6 @@ def delimited(name: str, text: str, named: Collection[str]) -> Table:
         remedy = 'A cell that starts with " must end with one, and each " inside it must be doubled.'
         refuse(name, [f"line {top + ends[-1] + 1}: {error}. {remedy}"])
     table = _table(name, rows, [top + end + 1 for end in ends], "line")
-    if own:
-        table.columns = {title: list(map(from_formula_safe, cells)) for title, cells in table.columns.items()}
     table.notices += _skipped(first[:top])
     return table
 
@@ -98,14 +95,20 @@ def _typed(cell: Any) -> str:
 
 
 def _header(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[int, int]:
-    """Which row has the most names that we know, and how many. With none, it is the first of the usual width."""
-    known = {*ALIASES, *map(spelled, named), "__expected", "__expected1", "scenario", "turns", "output"}
-    scores = [len(known.intersection(map(spelled, row))) for row in rows]
-    if any(scores):
-        return scores.index(max(scores)), max(scores)
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    usual = median_high([size for size in filled if size] or [0])
-    return next((at for at, size in enumerate(filled) if size >= usual), 0), 0
+    """Which row is the header, and how many of its names we know. A case may hold such a name too, as its class."""
+    names = [{spelled(cell) for cell in row if cell.strip()} for row in rows] or [set()]
+    asked = set(map(spelled, named))
+    inputs = {name for name, meant in ALIASES.items() if meant == "input"} | {"__expected", "__expected1", "scenario"}
+    usual = median_high([len(row) for row in names if row] or [0])
+    first_wide = next(at for at, row in enumerate(names) if len(row) >= usual)
+    signs: list[Callable[[int, set[str]], object]] = [
+        lambda at, row: asked and asked <= row and (len(row) >= usual or len(asked) > 1),
+        lambda at, row: row & inputs and len(row) > 1 and row <= ALIASES.keys(),
+        lambda at, row: row & inputs and len(row) >= usual and (at == first_wide or not names[at - 1]),
+        lambda at, row: row & (inputs | asked) and at < first_wide,
+    ]
+    top = next((at for sign in signs for at, row in enumerate(names) if sign(at, row)), first_wide)
+    return top, len(names[top] & {*ALIASES, *inputs, *asked})
 
 
 def _skipped(lines: Sequence[str]) -> list[str]:
@@ -136,7 +139,6 @@ def _table(name: str, rows: list[list[str]], numbers: Sequence[int], unit: str) 
         rows[at] = (rows[at] + [""] * width)[:width]
     refuse(name, problems)
     columns: dict[str, Sequence[Any]] = {}
-    seen: Counter[str] = Counter()
     for at, title in enumerate(header):
         cells = [rows[row][at] for row in kept]
         if not title:
@@ -146,8 +148,9 @@ def _table(name: str, rows: list[list[str]], numbers: Sequence[int], unit: str) 
             notices += [f"{unit.capitalize()} {numbers[first]} has a cell under no heading. Check that row."] * bool(
                 columns
             )
-        seen[title] += 1
-        if seen[title] > 1 and spelled(title) in ALIASES:
+        if title in columns and spelled(title) in ALIASES:
             refuse(name, [f"{unit} {numbers[0]}: two columns are named {title!r}. Rename one."])
-        columns[title if seen[title] == 1 else f"{title} {seen[title]}"] = cells
+        while title in columns:
+            title += " again"
+        columns[title] = cells
     return Table(name, columns, lambda row: f"{unit} {numbers[kept[row]]}", cells=True, notices=notices)

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from workbench.cases.bulk import in_bulk
+from workbench.cases.cells import from_formula_safe
 from workbench.errors import WorkbenchError
 from workbench.formats import documents, sheets
 from workbench.formats.table import EXPORTED_FROM, Table, check_bytes, check_size
 from workbench.wording import quote
 
-_DELIMITED, _JSON, _YAML = (".csv", ".tsv", ".txt"), (".json", ".jsonl", ".ndjson"), (".yaml", ".yml")
+_DELIMITED, _JSON, _YAML = (".csv", ".tsv"), (".json", ".jsonl", ".ndjson"), (".yaml", ".yml")
 SUFFIXES = (*_DELIMITED, *_JSON, *_YAML, ".xlsx", ".parquet")
 
 
@@ -26,7 +27,7 @@ def load(source: Any, named: Collection[str] = (), encoding: str | None = None, 
             remedy = "To copy a set, pass its .cases." if path.is_dir() else "Check the path."
             raise WorkbenchError(f"Cannot read {quote(str(path), 200)}: {error.strerror}. {remedy}") from None
     if hasattr(source, "columns") and hasattr(source, "iloc"):
-        return _frame(source)
+        return _recognised(_frame(source), escaped=True)
     if isinstance(source, Mapping) or not isinstance(source, Iterable):
         raise WorkbenchError(f"{quote(source)} is not a source of cases. Pass a file, a DataFrame or a list of dicts.")
     return Table.of_rows("the list", list(source), _row, in_memory=True)
@@ -51,7 +52,16 @@ def from_bytes(
             table = sheets.delimited(name, text, named)
         else:
             table = (documents.json_table if suffix in _JSON else documents.yaml_table)(name, text)
-    table.own |= EXPORTED_FROM in table.columns or table.columns.keys() >= {"id", "input", "given"}
+    return _recognised(table, escaped=suffix in _DELIMITED)
+
+
+def _recognised(table: Table, escaped: bool) -> Table:
+    """Notes whether the workbench wrote it: as an export, whose cells may be `escaped`, or as a set's cases.jsonl."""
+    given = next((cell for cell in table.columns.get("given", ()) if isinstance(cell, dict)), {})
+    table.own |= EXPORTED_FROM in table.columns or isinstance(given.get("input"), int)
+    if table.own and escaped:
+        for name, cells in table.columns.items():
+            table.columns[name] = [from_formula_safe(cell) if type(cell) is str else cell for cell in cells]
     return table
 
 

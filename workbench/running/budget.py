@@ -19,14 +19,14 @@ class Budget:
     def more(self) -> bool:
         """Start what can be afforded. False once nothing more will be."""
         with self._pipeline.lock:
-            while True:
+            while self._pipeline.tally.cost < self._dollars:
                 self._settle()
                 if not (jobs := [self.held.popleft() for _ in range(min(self._room(), len(self.held)))]):
                     break
                 self._open += jobs
                 self._pipeline.submit(jobs)
             self._pipeline.tally.held = len(self.held)
-            return bool(self.held and self._open)
+            return bool(self.held and self._open) and self._pipeline.tally.cost < self._dollars
 
     def _settle(self) -> None:
         for result in (job.result for job in self._open if "status" in job.result):
@@ -38,7 +38,7 @@ class Budget:
 
     def _room(self) -> int:
         """The first case goes alone. The number in hand then grows with the number whose cost is known."""
-        if self.held and "output" in self.held[0].result and not self._open and self._spent < self._dollars:
+        if self.held and "output" in self.held[0].result and not self._open:
             return 1
         mean = self._spent / max(self._paid, 1)
         affordable = (self._dollars - self._spent) / mean if mean else float("inf")

@@ -8,6 +8,7 @@ from workbench.cases.results import ANSWER, Result
 from workbench.cases.schema import SENT, Case
 from workbench.cases.values import digest
 from workbench.errors import WorkbenchError
+from workbench.formats.outputs import NoOutput
 from workbench.running.answers import answer_columns, has_answer
 from workbench.running.pipeline import Job
 from workbench.running.targets import Target
@@ -28,11 +29,14 @@ def jobs_for(target: Target, cases: Sequence[Case], repeats: int = 1) -> list[Jo
 
 
 def jobs_of_outputs(cases: Sequence[Case], outputs: Mapping[str, Sequence[Any]]) -> list[Job]:
-    missing = {"status": "error", "error_in": "target", "reason": "no output was recorded for this case"}
+    def columns(output: Any) -> Result:
+        return {"status": "error", **output._asdict()} if isinstance(output, NoOutput) else answer_columns(output)
+
+    missing = NoOutput("target", "no output was recorded for this case")
     return [
-        Job(case, {"id": case["id"], "repeat": repeat, **answer})
+        Job(case, {"id": case["id"], "repeat": repeat, **columns(output)})
         for case in cases
-        for repeat, answer in enumerate(list(map(answer_columns, outputs[case["id"]])) or [missing])
+        for repeat, output in enumerate(outputs[case["id"]] or [missing])
     ]
 
 

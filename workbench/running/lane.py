@@ -75,6 +75,13 @@ class Lane:
         if not self._flying or self._throttle.window > 1:
             self._pump()
 
+    def withdraw(self) -> int:
+        """Drop the calls that have not started, and say how many."""
+        dropped = len(self._ready) + len(self._later)
+        self._ready.clear()
+        self._later.clear()
+        return dropped
+
     def trust(self) -> None:
         """The endpoint is known to work, so no run of faults can mean that every case would fail."""
         self._early_faults = None

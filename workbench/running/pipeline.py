@@ -170,6 +170,16 @@ class Pipeline:
         pace: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "from_provider": model is not None}
         self._lanes[stage] = Lane(endpoint, who, **pace, lock=self.lock, done=done, halt=self.halt)
 
+    def _spend(self, cost: float) -> None:
+        """Cases can cost more than those before them, so the budget is checked after every call."""
+        self.tally.cost += cost
+        if (
+            self._plan.budget
+            and self.tally.cost >= self._plan.budget
+            and isinstance(lane := self._lanes.get("target"), Lane)
+        ):
+            self.tally.total -= lane.withdraw()
+
     def _require_price(self, priced: bool, who: str) -> None:
         if self._plan.budget is not None and not priced:
             remedy = "Leave it out, or return wb.Output(text, usage={'cost': ...})."
@@ -182,7 +192,7 @@ class Pipeline:
         by_model = self._plan.target is not None and self._plan.target.model is not None
         if call.error is None:
             job.result |= answers.answer_columns(call.value)
-            self.tally.cost += job.result.get("cost", 0)
+            self._spend(job.result.get("cost", 0))
             if self._plan.budget and "output" in job.result and (by_model or not self._plan.judge):
                 self._require_price("cost" in job.result, "the target")
         else:
@@ -261,7 +271,7 @@ class Pipeline:
             )
             for name, amount in answers.usage_columns(reply).items():
                 job.result[f"judge_{name}"] = job.result.get(f"judge_{name}", 0) + amount
-                self.tally.cost += amount if name == "cost" else 0
+                self._spend(amount if name == "cost" else 0)
             self._require_price("judge_cost" in job.result, "the judge")
             try:
                 verdicts, clue = judge.read(job.case, output, reply)

@@ -39,11 +39,13 @@ def as_number(bare_text: str) -> Decimal | None:
     return Decimal(bare_text.replace(",", "")) if _NUMBER.fullmatch(bare_text) else None
 
 
+def answer_key(text: str) -> str | Decimal:
+    """Equal for texts that are the same answer."""
+    return key if (number := as_number(key := bare(text))) is None else number
+
+
 def same_answer(output: str, expected: str) -> bool:
-    if output == expected or (output := bare(output)) == (expected := bare(expected)):
-        return True
-    number = as_number(expected)
-    return number is not None and number == as_number(output)
+    return output == expected or answer_key(output) == answer_key(expected)
 
 
 def searchable(text: str) -> str:

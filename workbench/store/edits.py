@@ -1,12 +1,12 @@
 """Every way of changing a set's cases. Python and the table both go through these."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any
 from uuid import uuid4
 
-from workbench.cases.schema import FIELDS, Case, check_whole, derive_id
+from workbench.cases.schema import DERIVED_ID, FIELDS, Case, check_whole, derive_id
 from workbench.errors import WorkbenchError, nearest
 from workbench.store import merging, records
 from workbench.store.case_store import CaseStore, Change
@@ -29,17 +29,27 @@ def with_ids(cases: Sequence[Case]) -> list[str]:
     return ids
 
 
-def take_in(store: CaseStore, cases: Sequence[Case], from_file: bool, exported_from: str | None) -> list[Change]:
+def take_in(
+    store: CaseStore, cases: Sequence[Case], exported_from: str | None, columns: Collection[str], tabular: bool
+) -> list[Change]:
+    """`columns` are the fields that the source has. A `tabular` one may number its rows as another did."""
     ids, current = with_ids(cases), store.current()
-    if from_file and exported_from is None and current:
-        met = [(id, case) for id, case in zip(ids, cases, strict=True) if id in current and case.get("id")]
+    if tabular and exported_from is None and current:
+        met = [
+            (id, case) for id, case in zip(ids, cases, strict=True) if id in current and not DERIVED_ID.fullmatch(id)
+        ]
         other = [id for id, case in met if not _same_input(current[id], case.get("input") or "")]
         if len(other) > max(2, len(met) / 2):
             raise WorkbenchError(
-                f"Nothing was imported: {len(other):,} of the file's ids, such as {other[0]!r}, belong to cases with "
-                "other inputs. To add these as new cases, send its id column to meta: columns={'meta': ['id']}."
+                f"Nothing was imported: {len(other):,} of these ids, such as {other[0]!r}, belong to cases with "
+                "other inputs. To add them as new cases, send the id column to meta: columns={'meta': ['id']}."
             )
-    return declare(store, "extend", ids, cases, merging.as_exported(store.folder, exported_from))
+    sent = merging.as_exported(store.folder, exported_from)
+
+    def merge(record: Case, case: Case) -> Case | None:
+        return merging.merged(record, sent[record["id"]], case, columns) if record["id"] in sent else None
+
+    return declare(store, "extend", ids, cases, merge)
 
 
 def _same_input(record: Case, text: str) -> bool:
@@ -47,14 +57,17 @@ def _same_input(record: Case, text: str) -> bool:
 
 
 def declare(
-    store: CaseStore, why: str, ids: Sequence[str], cases: Sequence[Case], sent: Mapping[str, Case] = {}
+    store: CaseStore,
+    why: str,
+    ids: Sequence[str],
+    cases: Sequence[Case],
+    merge: Callable[[Case, Case], Case | None] = lambda record, case: None,
 ) -> list[Change]:
     """Add cases. For one that is there already, apply only the values that differ from those last given.
 
-    For an export that comes back, `sent` has the cases as they left, and what differs from those is applied.
+    `merge` may decide otherwise, as it does for an export that comes back.
     """
     today = date.today().isoformat()
-    columns = set[str]().union(*cases) if sent else set()
 
     def plan(current: Records) -> Iterator[Case]:
         for id, case in zip(ids, cases, strict=True):
@@ -63,8 +76,8 @@ def declare(
             if record is None:
                 yield _new({**case, "id": id, "reviewed": case.get("reviewed") or today, "given": given}, today)
                 continue
-            if id in sent:
-                yield merging.merged(record, sent[id], case, columns)
+            if merged := merge(record, case):
+                yield merged
                 continue
             before = record.get("given", {})
             changes = {name: value for name, value in case.items() if given.get(name) != before.get(name)}
@@ -109,7 +122,7 @@ def edit(
 
 
 def retire(store: CaseStore, ids: Iterable[str], retired: bool = True) -> list[Change]:
-    unique = dict.fromkeys(ids)
+    unique = distinct(ids)
     return store.change(
         "retire" if retired else "reinstate",
         lambda current: [revised(find(current, id), {"retired": retired or None}) for id in unique],
@@ -141,6 +154,13 @@ def revert(store: CaseStore, changes: list[Change]) -> list[Change]:
             yield revised(record, {name: before.get(name) for name in (*names, "reviewed")})
 
     return store.change("undo", plan)
+
+
+def distinct(ids: Iterable[Any]) -> list[str]:
+    listed = list(ids)
+    if several := [id for id in listed if isinstance(id, Iterable) and not isinstance(id, str)]:
+        raise WorkbenchError(f"A {type(several[0]).__name__} is not an id. To pass several, unpack them: (*ids).")
+    return list(dict.fromkeys(map(str, listed)))
 
 
 def find(current: Records, id: object) -> Case:

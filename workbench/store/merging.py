@@ -23,6 +23,11 @@ def as_exported(folder: Folder, version: str | None) -> dict[str, Case]:
 
 def merged(record: Case, sent: Case, returned: Case, columns: Collection[str]) -> Case:
     """`columns` are the fields that the file has. One that a colleague deleted clears nothing."""
+    if "meta" in returned and "meta" not in columns:  # New columns were added, and that of meta deleted.
+        returned, columns = (
+            returned | {"meta": sent.get("meta", {}) | (returned["meta"] or {}) or None},
+            [*columns, "meta"],
+        )
     names = [name for name in records.differences(sent, records.ordered(returned)) if name in columns]
     changes = {name: returned.get(name) for name in names}
     mark, given = checksum([changes, [sent.get(name) for name in names]]), record.get("given", {})

@@ -131,6 +131,11 @@ def list_runs(folder: Folder) -> list[StoredRun]:
     return sorted(runs.values(), key=lambda run: run.info.started)
 
 
+def whole(runs: Iterable[StoredRun]) -> list[StoredRun]:
+    """Those that have a result for every dev case."""
+    return [run for run in runs if run.info.full and run.info.finished]
+
+
 def pin(folder: Folder, run: StoredRun) -> None:
     """Copy the run to where git sees it. An earlier pin of that name goes back among the local runs."""
     with folder.locked(), disk.writing(folder.pinned):
@@ -155,7 +160,7 @@ def baseline_named(folder: Folder, name: str, other_than: str | None = None) -> 
             f"{folder.path} has no earlier run named {name!r} to be the baseline. {hint} "
             "A fresh clone has only the runs that were pinned and committed."
         )
-    return max(named, key=lambda run: (is_pinned(folder, run), run.info.full, run.info.started))
+    return max(named, key=lambda run: (is_pinned(folder, run), run.info.full, run.info.finished, run.info.started))
 
 
 _infos: dict[Path, tuple[disk.Stamp, RunInfo]] = {}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.analysis.outcome import ROW_SHAPES
 from workbench.cases import columns
+from workbench.cases.results import FAILING
 from workbench.views import html
 from workbench.wording import dollars, seconds
 
@@ -20,7 +21,7 @@ def row_at(table: pa.Table, position: int) -> Row:
 
 
 def is_failure(row: Row) -> bool:
-    return row["status"] in ("fail", "error")
+    return row.get("status") in FAILING
 
 
 def failures_first(table: pa.Table, limit: int) -> list[Row]:

@@ -12,6 +12,7 @@ from ipywidgets import VBox
 from workbench.cases.schema import CRITERIA, FIELDS, Case, has_criteria
 from workbench.cases.selection import select
 from workbench.errors import WorkbenchError
+from workbench.formats.names import ALIASES, ANSWER, spelled
 from workbench.formats.reading import Reading
 from workbench.formats.table import check_bytes
 from workbench.store.case_store import CaseStore, Change
@@ -96,10 +97,10 @@ class CaseTable(Grid):
         block = parse_block(payload["text"])
         if len(block) == len(block[0]) == 1:
             return self.on_set(payload | {"text": block[0][0]})
-        names = [cell.strip().lower().replace(" ", "_") for cell in block[0]]
+        names = [ALIASES.get(spelled(cell), "").replace(ANSWER, "expected") for cell in block[0]]
         first, order = self.sheet.id_of(payload["keys"][0]), self.order(payload)
         keys: list[Key] = order[order.index(first) :] if first in order else []
-        if "input" in names and set(names) <= FIELDS.keys():
+        if "input" in names and all(names) and len(set(names)) == len(names):
             block, keys = block[1:], []
         else:
             names = payload["onward"]

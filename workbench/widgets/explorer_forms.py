@@ -9,6 +9,7 @@ import ipywidgets as w
 from workbench.analysis.contrast import Contrast
 from workbench.analysis.outcome import Outcome
 from workbench.cases.schema import clean_fields
+from workbench.cases.selection import held_out
 from workbench.errors import WorkbenchError
 from workbench.explore import sources
 from workbench.explore.session import Session
@@ -126,8 +127,10 @@ def prompt_form(session: Session, worker: Worker) -> tuple[w.Widget, Callable[[]
         def work(watch: Watch) -> None:
             stored = session.run_prompt(*typed, watch)
             outcomes = [Outcome(run, read_marks(session.store.folder)) for run in stored]
-            alone = len(outcomes) == 1
-            shown.children = [w.HTML(runs.summary_html(outcomes[0])) if alone else comparison_panel(Contrast(outcomes))]
+            alone, held = len(outcomes) == 1, held_out(session.store.snapshot().cases)
+            shown.children = [
+                w.HTML(runs.summary_html(outcomes[0])) if alone else comparison_panel(Contrast(outcomes, held=held))
+            ]
             name.value = ""
 
         worker.start(typed[-1] or "Running", work)

@@ -21,7 +21,7 @@ class ExplorerTable(CaseTable):
     def __init__(self, session: Session, worker: Worker, vary: Callable[[list[str]], None]) -> None:
         self._session, self._worker, self._vary = session, worker, vary
         self.topic: str | None = None
-        super().__init__(session.store, RESULT_COLUMNS, {"Failures": lambda row: "status" in row and is_failure(row)})
+        super().__init__(session.store, RESULT_COLUMNS, {"Failures": is_failure})
         self._empty = "Try an input above, type in the blank row, or ask for suggestions."
 
     def refresh(self) -> None:

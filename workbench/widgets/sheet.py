@@ -74,7 +74,7 @@ class Sheet:
         return self._did(edits.edit(self._store, {}, copies, "table"))
 
     def take_in(self, found: Reading) -> list[Change]:
-        return self._did(edits.take_in(self._store, found.cases, found.from_file, found.exported_from))
+        return self._did(edits.take_in(self._store, found.cases, found.exported_from, found.fields, found.tabular))
 
     def retire(self, ids: Sequence[str]) -> list[Change]:
         return self._did(edits.retire(self._store, ids))

@@ -36,7 +36,7 @@ class SuggestionTable(Grid):
     def __init__(self, worker: Worker) -> None:
         first, *others = map(case_column, (*SENT, *CRITERIA, "kind", "label", "category", "notes"))
         own = [replace(first, width=220), *RESULT_COLUMNS, *others, _NOVELTY]
-        presets = {"Failures": lambda row: "status" in row and is_failure(row)}
+        presets = {"Failures": is_failure}
         super().__init__([], own, detail=exploring.detail_html, presets=presets, empty="No suggestions are waiting.")
         self.batch: Batch | None = None
         self._worker = worker

@@ -1,13 +1,13 @@
 """Do cases repeat each other, or the prompt's own examples?"""
 
+import json
 from collections.abc import Iterator, Sequence
 
 from workbench.analysis import similarity
 from workbench.analysis.health.finding import Finding, about
-from workbench.cases.cells import to_cell
 from workbench.cases.schema import Case
 from workbench.errors import WorkbenchError
-from workbench.scoring.text import as_number, bare, searchable
+from workbench.scoring.text import answer_key, searchable
 from workbench.store.folder import Folder
 
 _SHORTEST_EXAMPLE = 12
@@ -57,8 +57,8 @@ def findings(folder: Folder, cases: Sequence[Case], prompts: Sequence[str]) -> I
 
 
 def _answers(cases: Sequence[Case]) -> set[object]:
-    answers = {bare(to_cell("expected", case["expected"])) for case in cases if "expected" in case}
-    return {answer if (number := as_number(answer)) is None else number for answer in answers}
+    answers = (case["expected"] for case in cases if "expected" in case)
+    return {answer_key(a if isinstance(a, str) else json.dumps(a, sort_keys=True)) for a in answers}
 
 
 def _in_prompts(cases: Sequence[Case], prompts: Sequence[str]) -> Finding:
@@ -66,10 +66,14 @@ def _in_prompts(cases: Sequence[Case], prompts: Sequence[str]) -> Finding:
         remedy = "Run a Prompt, or pass yours as .health(prompt)."
         return Finding("in the prompt", None, "There is no prompt to search for cases.", remedy)
     text = "\0".join(map(searchable, prompts))
-    inputs = ((case, searchable(case["input"]).rstrip(".?!")) for case in cases)
+    inputs = ((case, searchable(_main_text(case)).rstrip(".?!")) for case in cases)
     return about(
         "in the prompt",
         (case for case, typed in inputs if len(typed) >= _SHORTEST_EXAMPLE and typed in text),
         "quoted in a prompt",
         "The model has been shown the answer. Give the prompt other examples, or retire the cases.",
     )
+
+
+def _main_text(case: Case) -> str:
+    return str(case["input"] or max(map(str, case.get("vars", {}).values()), key=len, default=""))

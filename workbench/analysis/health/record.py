@@ -1,5 +1,6 @@
 """What earlier runs and reviews say about the cases."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
@@ -13,7 +14,7 @@ from workbench.cases import columns
 from workbench.cases.schema import CRITERIA, SENT, SHAPES, Case
 from workbench.errors import WorkbenchError
 from workbench.store.marks import Mark
-from workbench.store.run_store import StoredRun
+from workbench.store.run_store import StoredRun, whole
 from workbench.wording import count, tell
 
 LATEST_RUNS, STALE_DAYS = 10, 90
@@ -65,13 +66,14 @@ def findings(cases: Sequence[Case], runs: Sequence[StoredRun], marks: Sequence[M
 
 
 def _guards(case: Case) -> bool:
-    return case.get("kind") == "regression" or case.get("label") == "safety" or "prod" in case.get("source", "").lower()
+    from_production = re.search(r"(?i)\bprod(uction)?\b", case.get("source", ""))
+    return bool(from_production) or case.get("kind") == "regression" or case.get("label") == "safety"
 
 
 def _statuses(cases: Sequence[Case], runs: Sequence[StoredRun], marks: Sequence[Mark]) -> Iterator[dict[str, set[str]]]:
     """For each of the latest full runs, the verdicts on the dev cases that are today as they were then."""
     rescored = {run.info.rescored_from for run in runs}
-    full = [run for run in runs if run.info.full and run.info.finished and run.info.id not in rescored]
+    full = [run for run in whole(runs) if run.info.id not in rescored]
     today = _keys(columns.to_table([case for case in cases if "split" not in case], _TESTED)).combine_chunks()
     for run in full[-LATEST_RUNS:]:
         try:

@@ -19,10 +19,12 @@ def translated(table: Table, asked: dict[str, list[str]]) -> tuple[str | None, T
     if (known := _recognised(table)) is None:
         return None, table
     (tool, translate), rows, origins, problems = known, [], [], []
+    wanted = {spelled(column) for name, columns in asked.items() if name != "input" for column in columns}
     for at, row in enumerate(table.rows()):
+        as_asked = {name: row.pop(name) for name in list(row) if spelled(name) in wanted and tool != "promptfoo"}
         try:
             for found in translate(row, table.document):
-                rows.append(found)
+                rows.append(found | as_asked)
                 origins.append(at)
         except (ValueError, WorkbenchError) as error:
             problems.append(f"{table.place(at)}: {str(error).rstrip('.')}.")

@@ -68,7 +68,7 @@ def from_test(test: Row, document: Mapping[str, Any]) -> Iterator[Row]:
     if prod(map(len, choices)) > _MOST_COMBINATIONS:
         raise ValueError(f"its lists of values make over {_MOST_COMBINATIONS:,} cases. Write them out")
     rest = {name: test[name] for name in test if name not in ("vars", "assert", "description", "metadata", "threshold")}
-    about = joined(metadata(test.get("metadata")), {"meta": {k: v for k, v in rest.items() if v}})
+    about = joined(metadata(test.get("metadata")), {name: value for name, value in rest.items() if value})
     for combination in product(*choices):
         own = dict(zip(variables, combination, strict=True))
         asserted = [_criteria(each, own) for each in [*(default.get("assert") or ()), *(test.get("assert") or ())]]
@@ -104,6 +104,8 @@ def _mapped(assertion: dict[str, Any], value: Any) -> Case | None:
     kind, negate = name.removeprefix("not-"), name.startswith("not-")
     several = [part.strip() for part in value.split(",")] if isinstance(value, str) else value
     if is_blank(value) and kind not in ("is-json", "is-refusal"):
+        return None
+    if kind.endswith(("-any", "-all")) and not (isinstance(several, list) and several and "" not in several):
         return None
     match kind:
         case "equals":
