@@ -99,6 +99,7 @@ class StandIn:
         self.retry_after, self.refused = 1, 0
         self.batches, self.batches_end = {}, True
         self._open, self._tokens, self._filled = 0, 0.0, 0.0
+        self.after_accepting = lambda: asyncio.sleep(0)  # What it gives, if anything, is the reply to a new batch.
         self._batch_results = {}
 
     def __enter__(self):
@@ -160,6 +161,8 @@ class StandIn:
             {"custom_id": each["custom_id"], "result": self._result(each["params"], request)} for each in requests
         ]
         self._batch_results[id] = results[::-1]
+        if fault := await self.after_accepting():
+            return _response(fault, {})
         return web.json_response({"id": id, "type": "message_batch", "processing_status": "in_progress"})
 
     def _result(self, body, request):
@@ -205,7 +208,7 @@ def _problems(body):
     for index, turn in enumerate(body["messages"]):
         content = turn.get("content")
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        if turn.get("role") not in ("user", "assistant"):
+        if turn.get("role") not in ("user", "assistant", "system")[: 3 if index else 2]:
             yield f"messages.{index}.role: Input should be 'user' or 'assistant'"
         if not blocks or any(block["type"] == "text" and not block["text"].strip() for block in blocks):
             yield f"messages.{index}: text content blocks must contain non-whitespace text"

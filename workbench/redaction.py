@@ -33,6 +33,8 @@ def known_secrets() -> list[str]:
         for name, value in os.environ.items()
         if _SECRET_NAME.search(name) and len(value) >= (8 if name.startswith("ANTHROPIC") else 12)
     }
+    headers = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n")
+    found |= {value for line in headers if len(value := line.partition(":")[2].strip()) >= 12}
     return sorted(found | _declared, key=len, reverse=True)
 
 

@@ -34,10 +34,8 @@ async function render({ model, el }) {
     el.classList.add("wb-ready");
     return close;
   });
-  return () => {
-    model.off("msg:custom", hear);
-    drawn.then((close) => close?.());
-  };
+  // It listens until it is drawn, since other widgets may be waiting for the bundle that this one asked for.
+  return () => void drawn.then((close) => (model.off("msg:custom", hear), close?.()));
 }
 
 export default { render };

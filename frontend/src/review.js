@@ -28,6 +28,7 @@ const FRAME = `
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 function render({ model, el, ask }) {
+  const drafts = new Map();
   const root = make("div", { className: "wb-review tex2jax_ignore mathjax_ignore", tabIndex: 0, innerHTML: FRAME });
   el.append(make("style", { textContent: STYLE }), root);
   const $ = (selector) => root.querySelector(selector);
@@ -72,7 +73,7 @@ function render({ model, el, ask }) {
     button("back").disabled = !view.place;
     button("resume").hidden = !finished || view.marked === view.total;
     if (!moved) return;
-    $(".note").value = view.note;
+    $(".note").value = drafts.get(view.place) ?? view.note;
     $(".label").value = view.cells?.label ?? "";
     showEditor(false);
   }
@@ -82,6 +83,7 @@ function render({ model, el, ask }) {
     if (action !== "edit" && typed().length) return say("Save or cancel your changes to the criteria first.", true);
     const { place } = view;
     const note = $(".note").value;
+    drafts.set(place, note); // A skip or a step back saves no mark, and must not lose the note.
     const earlier = waiting;
     const { promise, resolve } = Promise.withResolvers();
     waiting = promise;
@@ -99,7 +101,7 @@ function render({ model, el, ask }) {
   async function press(action) {
     if (button(action).hidden || button(action).disabled) return;
     focus();
-    const saved = await act(action, {}, action === "reference" ? "Saved as the case's reference." : "");
+    const saved = await act(action, {}, action === "reference" ? "Saved as the case's reference, which a judge grades from now on. Edit criteria can clear it." : "");
     if (saved) showEditor(false);
   }
 

@@ -40,6 +40,7 @@ def test_the_mix_and_the_awkward_inputs(cases):
     [
         ("criteria", {"expected": None}),
         ("label", {"label": None}),
+        ("spellings", {"category": "Late parcels"}),
         ("source", {"source": None}),
         ("long expected", {"expected": "Your parcel is on its way to you."}),
         ("contradictions", {"expected": None, "must_contain": "full refund", "must_not_contain": "refund"}),
@@ -51,7 +52,7 @@ def test_the_mix_and_the_awkward_inputs(cases):
     ],
 )
 def test_a_faulty_case_is_named_and_a_sound_one_is_not(cases, check, fields):
-    sound = {"expected": "shipping", "label": "accuracy", "source": "logs"}
+    sound = {"expected": "shipping", "label": "accuracy", "source": "logs", "category": "late_parcels"}
     cases.add("Where is my parcel?", **sound, must_not_contain="ship it", reviewed=date.today() - timedelta(89))
     faulty = cases.add("Do you sell bicycles?", **sound | fields)
     assert concerned(cases, check) == {faulty}

@@ -137,3 +137,13 @@ def test_rows_arrive_while_the_model_is_still_writing_and_stop_keeps_them(cases)
     release.set()
     assert panel.tabs.titles[1] == "Suggestions (2)"
     assert len(cases) == 0
+
+
+def test_keep_adds_a_case_and_never_changes_one(cases):
+    cases.add("known", expected="right")
+    panel = panel_of(cases.explore(str))
+    typed, expected, _, keep = panel.children[1].children[0].children[0].children
+    for typed.value, expected.value in (("known", "wrong"), ("broken", '{"a": 1'), ("new", "x")):
+        keep.click()
+    assert cases.cases[["input", "expected"]].values.tolist() == [["known", "right"], ["new", "x"]]
+    assert typed.value == expected.value == ""

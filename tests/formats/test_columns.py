@@ -141,3 +141,8 @@ def test_the_users_mapping_and_the_hold_out_outrank_a_guess():
     )
     with pytest.raises(wb.WorkbenchError, match="'test' is not a split"):
         read("a.csv", "input,split\na,holdout\nb,test")
+
+
+def test_several_columns_make_an_expected_object():
+    found = read("a.csv", "Text;Vendor;Total\nq;Acme;12.50\nr;Globex;", columns={"expected": ["Vendor", "Total"]})
+    assert [case["expected"] for case in found] == [{"Vendor": "Acme", "Total": "12.50"}, {"Vendor": "Globex"}]

@@ -5,6 +5,8 @@ from datetime import date
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 from hypothesis import given
@@ -193,4 +195,18 @@ def test_a_document_is_not_taken_for_one_case_nor_a_strangers_file_for_ours():
     assert read("a.json", pd.DataFrame(both).to_json()) == both
     assert read("a.csv", "id,input,given,retired\n1,q,2020,no") == [
         {"input": "q", "meta": {"given": "2020", "retired": "no"}}
+    ]
+
+
+def test_parquet_gives_back_what_was_written():
+    columns = {
+        "input": ["a", "b"],
+        "expected": [{"x": 1}, {"y": 2}],
+        "vars": pa.array([[("k", "v")], None], pa.map_(pa.string(), pa.string())),
+        "must_contain": pa.array([0.1, 7], pa.float32()),
+    }
+    pq.write_table(pa.table(columns), file := io.BytesIO())
+    assert read("a.parquet", file.getvalue()) == [
+        {"input": "a", "vars": {"k": "v"}, "expected": {"x": 1}, "must_contain": ["0.1"]},
+        {"input": "b", "expected": {"y": 2}, "must_contain": ["7"]},
     ]

@@ -161,3 +161,19 @@ def test_no_key_is_stored(api, cases):
     shown += str(wb.Claude(base_url="https://me:url-password@example.com").describe())
     assert "[redacted]" in shown
     assert not [secret for secret in (api.key, "url-password", "query-secret", "abcdef0123456789") if secret in shown]
+
+
+def test_searches_are_priced_and_a_later_system_turn_stays_in_its_place(api, cases):
+    history = [{"role": role, "content": role} for role in ("system", "user", "assistant", "system")]
+    cases.add("a", history=history)
+    plain = cases.run(wb.Prompt("{{ input }}")).results["cost"][0]
+    assert (api.requests[0]["system"], api.requests[0]["messages"][:3]) == ("system", history[1:])
+    api.reply = lambda body: {"text": "a", "usage": {"server_tool_use": {"web_search_requests": 5}}}
+    assert cases.run(wb.Prompt("{{ input }}")).results["cost"][0] == pytest.approx(plain + 0.05)
+
+
+def test_a_custom_headers_value_is_not_stored(api, cases, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Gate: opensesame-123456")
+    cases.add("a")
+    api.reply = lambda body: Status(400, "bad X-Gate opensesame-123456")
+    assert "opensesame" not in cases.run(wb.Prompt("{{ input }}")).results.to_csv()

@@ -1,5 +1,8 @@
+import asyncio
+import signal
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
@@ -80,3 +83,23 @@ def test_a_large_run_is_sent_in_parts(api, five, monkeypatch):
 def test_what_cannot_be_batched_says_why(api, five, target, options, says):
     with pytest.raises(wb.WorkbenchError, match=says):
         five.run(target, **options)
+
+
+def test_a_batch_that_may_have_been_accepted_is_not_sent_again(api, five):
+    api.after_accepting = lambda: asyncio.sleep(0, Status(504))
+    with pytest.raises(wb.WorkbenchError, match="may have been accepted"):
+        five.run(ECHO, via="batch")
+    assert sizes(api) == [5]
+
+
+def test_a_batch_that_is_interrupted_in_the_sending_or_cannot_be_found_is_not_forgotten(api, five):
+    api.after_accepting = lambda: (
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT) or asyncio.sleep(0.3)
+    )
+    with pytest.raises(KeyboardInterrupt):
+        five.run(ECHO, via="batch")
+    sent, api.batches = api.batches, {}
+    with pytest.raises(wb.WorkbenchError, match="Use the key that sent it"):
+        five.run(ECHO, via="batch")
+    api.batches = sent
+    assert (five.run(ECHO, via="batch").pass_rate, sizes(api)) == (1, [5])

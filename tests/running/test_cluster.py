@@ -80,3 +80,7 @@ def test_a_target_that_cannot_travel_is_an_error_before_any_call(client, forty):
     lock = threading.Lock()
     with pytest.raises(wb.WorkbenchError, match="picklable"):
         forty.run(lambda text: lock and text, via=client)
+
+
+def test_a_wait_in_the_clusters_queue_is_no_timeout(client, forty):
+    assert forty.run(lambda text: time.sleep(0.3) or text, via=client, concurrency=40, timeout=2).pass_rate == 1

@@ -23,6 +23,7 @@ from workbench.wording import clip, count, quote, tell
 ALIKE = 0.55
 """The cosine similarity to a cluster's central input from which another input joins it."""
 MOST_CLUSTERED, MOST_CLASSES = 2000, 200
+_PASSES_SAMPLED = 200
 OTHER, ERROR = "(other)", "(error)"
 _READ = ("id", *SENT, "expected", "output", "status", "error_in", "reason", "criteria", "clue", "label", "category")
 Row = dict[str, Any]
@@ -36,7 +37,7 @@ class Pattern:
     """One failed result for each case."""
     sentence: str
     telling: bool = True
-    """False if every case is in the group, so that its failures say nothing by being there."""
+    """False if the passes are as much in the group, so that failures say nothing by being there."""
 
 
 def failed_cases(table: pa.Table) -> list[Row]:
@@ -73,10 +74,13 @@ def find(folder: Folder, table: pa.Table, failures: Sequence[Row]) -> list[Patte
             said = f"{share(rows, 'have', 'has')} the {by} {name}, which has {count(sizes[name], 'case')}."
             found.append(Pattern(by, name, rows, said, len(sizes) > 1))
     sample = failures if len(failures) <= MOST_CLUSTERED else Random(0).sample(failures, MOST_CLUSTERED)
-    for rows in _clusters(folder, sample):
+    passes = columns.to_rows(
+        table.select(list(_READ)).filter(pc.field("status") == "pass"), dict.fromkeys(SENT, "text")
+    )
+    for rows, passes_alike in _clusters(folder, sample, Random(0).sample(passes, min(len(passes), _PASSES_SAMPLED))):
         among = f"{len(sample):,} {'sampled ' * (len(sample) < len(failures))}failures"
         said = f"{len(rows):,} of {among} have inputs like {quote(rows[0]['input'])}."
-        found.append(Pattern("similar", clip(rows[0]["input"]), rows, said))
+        found.append(Pattern("similar", clip(rows[0]["input"]), rows, said, len(rows) / len(sample) > passes_alike))
     return sorted(found, key=lambda pattern: -len(pattern.rows))
 
 
@@ -126,12 +130,16 @@ def _mix_up(row: Row, classes: dict[Any, str]) -> list[tuple[str, str]]:
     return [(wanted, given)] if given and given != wanted else []
 
 
-def _clusters(folder: Folder, rows: Sequence[Row]) -> Iterator[list[Row]]:
-    """Takes the input with the most others near it, with those others, again and again. It comes first of them."""
+def _clusters(folder: Folder, rows: Sequence[Row], passes: Sequence[Row]) -> Iterator[tuple[list[Row], float]]:
+    """Takes the input with the most others near it, with those others, again and again. It comes first of them.
+
+    With each cluster comes the share of the `passes` that would be in it too.
+    """
     if len(rows) < 2:
         return
     try:
         vectors = similarity.vectors(folder, map(similarity.text_of, rows))
+        passed = similarity.vectors(folder, map(similarity.text_of, passes))
     except WorkbenchError as error:
         tell(f"Failures were not clustered by their wording. {error}")
         return
@@ -140,6 +148,7 @@ def _clusters(folder: Folder, rows: Sequence[Row]) -> Iterator[list[Row]]:
     sizes, free = near.sum(axis=1), np.ones(len(rows), bool)
     while sizes[centre := np.argmax(sizes * free)] * free[centre] > 1:
         members = np.flatnonzero(near[centre] & free)
-        yield [rows[index] for index in members[np.argsort(-closeness[centre, members], kind="stable")]]
+        nearest_first = members[np.argsort(-closeness[centre, members], kind="stable")]
+        yield [rows[index] for index in nearest_first], (passed @ vectors[centre] >= ALIKE).sum() / max(len(passes), 1)
         free[members] = False
         sizes = sizes - near[members].sum(axis=0)

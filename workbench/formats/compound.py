@@ -46,7 +46,8 @@ def _answers(table: Table, layout: Layout) -> dict[str, Parse]:
             return {}
 
     def parse(cell: Any) -> Case:
-        value = unpacked(cell) if name == ANSWER else values.container(cell) or cell if type(cell) is str else cell
+        as_typed = name != ANSWER and (table.in_memory or not table.cells) and not values.container(str(cell))
+        value = cell if as_typed else unpacked(cell)
         if shapes.is_criteria(value):
             return shapes.criteria(value)
         return shapes.answer(value, column, as_prose) if name == ANSWER else {"expected": value}

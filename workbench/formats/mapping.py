@@ -12,8 +12,8 @@ from workbench.formats.table import Table, is_blank
 from workbench.wording import quote
 
 Columns = Mapping[str, str | Sequence[str]] | None
-"""From a field to its column. `vars` and `meta` take several."""
-GATHERING = ("vars", "meta")
+"""From a field to its column. `vars`, `meta` and `expected` take several, as an object."""
+GATHERING = ("vars", "meta", "expected")
 _OTHER_SPLITS = {"train", "training", "test", "val", "valid", "validation", "eval"}
 
 
@@ -22,7 +22,7 @@ class Layout:
     fields: dict[str, str] = field(default_factory=dict)
     """From a field, or ANSWER, to its column."""
     gathered: dict[str, list[str]] = field(default_factory=lambda: {name: [] for name in GATHERING})
-    """The columns that become named values in `vars` and in `meta`."""
+    """The columns that become named values in each of GATHERING."""
     vacated: list[str] = field(default_factory=list)
     """Fields that an answer column would have fed, had the user not sent it to another. An earlier import may have."""
 
@@ -36,7 +36,7 @@ def asked_for(columns: Columns) -> dict[str, list[str]]:
             raise WorkbenchError(f"columns= goes from a field to a column. Write columns={{{given!r}: {name!r}}}.")
         asked[field_named(name).name] = list(map(str, given)) if isinstance(given, list | tuple) else [str(given)]
         if len(asked[name]) != 1 and name not in GATHERING:
-            raise WorkbenchError(f"{name} takes one column, and was given {quote(given)}. Send the others to vars.")
+            raise WorkbenchError(f"{name} takes one column, and was given {quote(given)}. Choose one.")
     return asked
 
 
@@ -59,7 +59,7 @@ def lay_out(table: Table, asked: Mapping[str, list[str]]) -> Layout:
     layout, taken = Layout(), set[str]()
     for name, given in asked.items():
         taken.update(found := [column_named(table, column) for column in given])
-        if name in GATHERING and not (len(found) == 1 and ALIASES.get(spelled(found[0])) == name):
+        if name in GATHERING and (len(found) != 1 or name not in ("expected", ALIASES.get(spelled(found[0])))):
             layout.gathered[name] += found
         else:
             layout.fields[name] = found[0]
@@ -70,6 +70,7 @@ def lay_out(table: Table, asked: Mapping[str, list[str]]) -> Layout:
         if (
             slot is None
             or slot in layout.fields
+            or (slot == "expected" and slot in asked)
             or (meant == ANSWER and "reference" in asked)
             or _differs(table, column)
         ):
@@ -83,7 +84,7 @@ def lay_out(table: Table, asked: Mapping[str, list[str]]) -> Layout:
         texts = max(table.columns, key=lambda column: sum(len(str(cell)) for cell in table.columns[column][:100]))
         raise WorkbenchError(
             f"{table.name} has no column for the input. Its columns are {quote(list(table.columns), 300)}. "
-            f"Name it, as in columns={{'input': {texts!r}}}. The first row must hold the columns' names."
+            f"Name it, as in columns={{'input': {texts!r}}}."
         )
     for name, other in (("expected", "reference"), ("reference", "expected")):
         if name in asked and other not in layout.fields and ALIASES.get(spelled(asked[name][0])) in (ANSWER, other):
@@ -117,7 +118,7 @@ def _settle_label(table: Table, layout: Layout) -> None:
         return
     such_as = f"{column!r}, with values such as {quote(min(typed), 30)},"
     as_label = f"columns={{'label': {column!r}}}"
-    if fields.keys().isdisjoint((ANSWER, "expected", "reference")):
+    if fields.keys().isdisjoint((ANSWER, "expected", "reference")) and not layout.gathered["expected"]:
         raise WorkbenchError(
             f"In {table.name}, {such_as} could mean two things. If it is the right answer, pass "
             f"columns={{'expected': {column!r}}}. If it is the failure that a case watches for, pass {as_label}."

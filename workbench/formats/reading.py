@@ -76,7 +76,7 @@ def interpret(table: Table, columns: Columns = None) -> Reading:
         ]
     problems += _faults(table, cases)
     refuse(table.name, [f"{table.place(at)}: {problem}" for at, problem in sorted(set(problems))])
-    notices = table.notices + _unsupported(table, cases) + _empty(table, cases)
+    notices = table.notices + _unsupported(table, cases) + _empty(table, cases) + _repeated(table, cases)
     return Reading(cases, fed, notices, tool, table.cells or not table.in_memory, list(layout.fields), version)
 
 
@@ -126,7 +126,7 @@ def _cleaned(name: str, cells: Sequence[Any], clean: Callable[[str, Any], Any], 
 def _gathered(table: Table, name: str, columns: list[str], problems: Problems) -> list[Case]:
     """A blank cell is no news in meta, but a template may well need an empty variable."""
     rows = zip(*(table.columns[column] for column in columns), strict=True)
-    skip = is_blank if name == "meta" else lambda cell: cell is ABSENT
+    skip = is_blank if name != "vars" else lambda cell: cell is ABSENT
     named = [{column: cell for column, cell in zip(columns, row, strict=True) if not skip(cell)} for row in rows]
     if table.cells and not table.in_memory and all(set(map(type, table.columns[c])) <= {str} for c in columns):
         return [{name: found or None} for found in named]
@@ -163,3 +163,10 @@ def _empty(table: Table, cases: list[Case]) -> list[str]:
     return [
         f"The input is empty in {count(len(empty), 'case')}, first on {table.place(empty[0])}. It is sent as it is."
     ]
+
+
+def _repeated(table: Table, cases: list[Case]) -> list[str]:
+    if table.own or table.in_memory or any(name in cases[0] for name in ("vars", "history")):
+        return []
+    repeats = len(cases) - len({case["input"] for case in cases})
+    return [f"Rows that repeat an earlier input: {repeats:,}. Each is a case of its own."] * bool(repeats)

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -86,15 +86,32 @@ def _parquet(name: str, data: bytes) -> Table:
     import pyarrow.parquet as pq
 
     try:
-        file = pq.ParquetFile(io.BytesIO(data))
+        file = pq.ParquetFile(io.BytesIO(data), page_checksum_verification=True)
         check_size(name, file.metadata.num_rows, file.metadata.num_columns)
         check_bytes(name, sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups)))
         table = file.read()
-    except (pa.ArrowException, OSError) as error:
+        names = [name for name in table.column_names if not name.startswith("__index_level_")]
+        columns: dict[str, Sequence[Any]] = {name: _values(table[name]) for name in names}
+    except (pa.ArrowException, OSError, KeyError, OverflowError) as error:
         raise WorkbenchError(f"{name} is not a readable Parquet file ({error}). Export it again.") from None
-    names = [name for name in table.column_names if not name.startswith("__index_level_")]
-    columns = {name: table[name].to_pylist() for name in names}
     return Table(name, columns, _row, cells=True, own=b"workbench" in (table.schema.metadata or {}))
+
+
+def _values(column: Any) -> list[Any]:
+    """What was written, without what Arrow's types added: digits, and the keys that only other rows have."""
+    import pyarrow as pa
+
+    if pa.types.is_floating(column.type):
+        numbers = [cell and float(cell) for cell in column.cast(pa.string()).to_pylist()]
+        return [int(number) if number is not None and number.is_integer() else number for number in numbers]
+    cells: list[Any] = column.to_pylist(maps_as_pydicts="strict")
+    return list(map(_without_gaps, cells)) if "struct" in str(column.type) else cells
+
+
+def _without_gaps(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_gaps(item) for key, item in value.items() if item is not None}
+    return list(map(_without_gaps, value)) if isinstance(value, list) else value
 
 
 def _frame(frame: Any) -> Table:

@@ -14,7 +14,7 @@ from workbench.formats.table import EXPORTED_FROM
 
 SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".xlsx", ".yaml", ".yml", ".parquet")
 _LONGEST_CELL, _MOST_ROWS = 32_767, 1_048_575
-_ALWAYS = ("id", "input", "expected", "label", "category")
+_ALWAYS = ("id", "input", "expected", "output", "label", "category")
 Rows = Sequence[Mapping[str, Any]]
 
 

@@ -39,8 +39,6 @@ def _before_a_break(common: str, texts: Sequence[str]) -> str:
 
 def marked_turns(chat: Chat) -> list[dict[str, Any]]:
     """The chat's turns, with the mark of the Messages API where the shared part ends."""
-    if "shared" not in chat:
-        return chat["messages"]
     (place, length), turns = chat["shared"], list(chat["messages"])
     head, tail = turns[place]["content"][:length], turns[place]["content"][length:]
     blocks = [{"type": "text", "text": head, **_MARK}, *[{"type": "text", "text": tail}] * bool(tail)]

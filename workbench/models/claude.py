@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from workbench import redaction
@@ -26,7 +27,7 @@ MAX_TOKENS = 4096
 _CREDENTIALS = ("api_key", "auth_token", "credentials", "config", "profile")
 _CLIENT_OPTIONS = (*_CREDENTIALS, "base_url", "default_headers", "default_query", "timeout", "max_retries")
 _SAMPLING = ("temperature", "top_p", "top_k")  # The SDK has dropped these, but other servers still take them.
-_TRANSPORT = ("extra_headers", "extra_query")
+_TRANSPORT = ("extra_headers", "extra_query", "workspace_id", "user_profile_id")
 
 
 class Claude:
@@ -49,6 +50,11 @@ class Claude:
     def __repr__(self) -> str:
         return f"Claude({self.model!r})"
 
+    @property
+    def transport(self) -> dict[str, Any]:
+        """The options that go in a request's headers or address, and not in its body."""
+        return {name: self._options[name] for name in _TRANSPORT[:3] if name in self._options}
+
     def describe(self) -> dict[str, Any]:
         options = {name: value for name, value in sorted(self._options.items()) if name not in _TRANSPORT}
         server = self._client_options.get("base_url") or os.environ.get("ANTHROPIC_BASE_URL")
@@ -59,6 +65,12 @@ class Claude:
         client = self.client()
 
         async def call(chat: Chat) -> Output:
+            try:
+                return self.read(await client.messages.create(**self.request(chat)))
+            except Exception as error:
+                if not client.credentials or getattr(error, "status_code", None) != 401:
+                    raise
+            # The SDK has dropped the expired token, and fetches another for this second try.
             return self.read(await client.messages.create(**self.request(chat)))
 
         def close() -> None:
@@ -78,6 +90,9 @@ class Claude:
         # aiohttp takes far less CPU a call than the default, but refuses a password in the address.
         address = str(options.get("base_url") or os.environ.get("ANTHROPIC_BASE_URL"))
         transport = None if "@" in address else anthropic.DefaultAioHttpClient()
+        if "@" in address and (key := options.get("api_key") or os.environ.get("ANTHROPIC_API_KEY")):
+            # That password takes the Authorization header, in which the key would go.
+            options["default_headers"] = {"X-Api-Key": key, **options.get("default_headers", {})}
         client = anthropic.AsyncAnthropic(http_client=transport, **options)
         if not (client.api_key or client.auth_token or client.credentials):
             raise NoKey(
@@ -89,9 +104,12 @@ class Claude:
     def request(self, chat: Chat) -> dict[str, Any]:
         """The arguments of `messages.create`."""
         request = {"model": self.model, **self._options}
-        turns = chat["messages"] if "cache_control" in request else marked_turns(chat)
-        request["messages"] = [turn for turn in turns if turn["role"] != "system"]
-        if system := [turn["content"] for turn in turns if turn["role"] == "system"]:
+        turns = (
+            chat["messages"] if "shared" not in chat or "cache_control" in str(self._options) else marked_turns(chat)
+        )
+        leading = list(takewhile(lambda turn: turn["role"] == "system", turns))
+        request["messages"] = turns[len(leading) :]
+        if system := [turn["content"] for turn in leading if str(turn["content"]).strip()]:
             parts = [request["system"], *system] if "system" in request else system
             request["system"] = parts[0] if len(parts) == 1 else [block for part in parts for block in _blocks(part)]
         if "schema" in chat:
@@ -115,7 +133,12 @@ class Claude:
         if used := message.usage:
             read, written = used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0
             tokens = {"input_tokens": used.input_tokens + read + written, "output_tokens": used.output_tokens}
-            cost = cost_of(message.model or self.model, **tokens, cache_read_tokens=read, cache_write_tokens=written)
+            billed = {"cache_read_tokens": read, "cache_write_tokens": written}
+            billed["cache_write_1h_tokens"] = (
+                used.cache_creation.ephemeral_1h_input_tokens if used.cache_creation else 0
+            )
+            billed["web_searches"] = used.server_tool_use.web_search_requests if used.server_tool_use else 0
+            cost = cost_of(message.model or self.model, used.speed, **tokens, **billed)
             output.usage = {**tokens, "cost": cost and cost * share_of_price}
         return output
 

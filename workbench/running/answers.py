@@ -22,7 +22,7 @@ def answer_columns(reply: Any) -> Result:
     if output.trace:
         columns["trace"] = output.trace
     if output.stop_reason:
-        columns["stop_reason"] = output.stop_reason
+        columns["stop_reason"] = str(output.stop_reason)
     if output.stop_reason in CUT_OFF:
         reason = f"the reply was cut off ({output.stop_reason}). Raise the model's max_tokens, or ask for less"
         columns |= {"status": "error", "error_in": "target", "reason": reason}
@@ -34,7 +34,7 @@ def usage_columns(output: Output) -> Result:
     tokens = {
         name: int(amount)
         for name, alias in (("input_tokens", "prompt_tokens"), ("output_tokens", "completion_tokens"))
-        if isinstance(amount := usage.get(name, usage.get(alias)), int | float)
+        if isinstance(amount := usage.get(name, usage.get(alias)), int | float) and 0 <= amount < 2**63
     }
     cost = cost_of(str(usage["model"]), **tokens) if "model" in usage and "cost" not in usage else usage.get("cost")
     return {**tokens, "cost": float(cost)} if isinstance(cost, int | float) else tokens

@@ -1,8 +1,8 @@
 """Sends a stage's calls as Message Batches, at half the price. The pipeline drives it as it does a Lane."""
 
-import asyncio
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from time import monotonic
 from typing import Any
 
@@ -17,7 +17,8 @@ from workbench.store.folder import Folder
 from workbench.wording import count, tell
 
 MOST_REQUESTS, MOST_BYTES = 100_000, 200 * 2**20
-_FIRST_PAUSE, _LONGEST_PAUSE, _MOST_FAULTS = 0.1, 30, 15
+_FIRST_PAUSE, _LONGEST_PAUSE, _MOST_FAULTS, _LONGEST_CREATION = 0.1, 30, 15, 120
+_UNCERTAIN = "It may have been accepted: look in the provider's console before you run this again."
 
 
 class BatchFault(Exception):
@@ -42,6 +43,7 @@ class BatchLane:
         self._unsent: dict[str, Call] = {}
         self._sent: dict[str, dict[str, Call]] = {}
         self._pause, self._due, self._faults = _FIRST_PAUSE, 0.0, 0
+        self._creating: Future[str] | None = None
         self.collected: set[str] = set()
         self.paused = False
 
@@ -80,6 +82,10 @@ class BatchLane:
         pass
 
     def close(self) -> None:
+        if self._creating and not self._creating.done():
+            tell("Waiting to hear the id of the batch that is being sent, so that it is not paid for twice.")
+            if wait([self._creating], _LONGEST_CREATION).not_done or self._creating.exception():
+                tell(_UNCERTAIN)
         if self._sent:
             tell(f"Batch {', '.join(self._sent)} goes on. The same call with via='batch' collects it, at no new cost.")
         loop.start(self._client.close()).exception(timeout=5)
@@ -100,40 +106,45 @@ class BatchLane:
         ids = [request["custom_id"] for request in requests]
 
         async def create() -> str:
-            batch = await self._client.messages.batches.create(requests=requests)
+            batch = await self._client.messages.batches.create(requests=requests, **self._model.transport)
             batch_ledger.enter(self._folder, batch.id, ids)
             return batch.id
 
-        async def even_if_interrupted() -> str:
-            return await asyncio.shield(create())
-
+        self._creating = loop.start(create())
         try:
-            batch = loop.wait_for(even_if_interrupted())
+            batch = self._creating.result()
         except Exception as error:
-            if faults.status_of(error) is not None or isinstance(error, WorkbenchError):
-                raise
-            raise WorkbenchError(
-                f"No answer came when the batch was sent ({faults.describe(error)}). It may have been accepted: "
-                "look in the provider's console before you run this again."
-            ) from None
+            status = faults.status_of(error) or 500
+            if isinstance(error, WorkbenchError) or status == 529 or (status < 500 and status != 408):
+                raise  # It was turned away, so nothing is owed.
+            raise WorkbenchError(f"Sending the batch failed: {faults.describe(error)}. {_UNCERTAIN}") from None
         with self._lock:
             self._sent[batch] = {id: self._unsent.pop(id) for id in ids}
         self._pause = _FIRST_PAUSE
         tell(f"Sent {count(len(ids), 'request')} as batch {batch}. It can take a day, and it is safe to interrupt.")
 
     def _collect(self, batch: str) -> None:
+        batches, transport = self._client.messages.batches, self._model.transport
+
         async def results() -> dict[str, Any] | None:
-            if (await self._client.messages.batches.retrieve(batch)).processing_status != "ended":
+            state = await batches.retrieve(batch, **transport)
+            if not hasattr(state, "processing_status"):
+                raise ConnectionError("The server's reply is not a batch.")
+            if state.archived_at:
+                return {}
+            if state.processing_status != "ended":
                 return None
-            return {item.custom_id: item.result async for item in await self._client.messages.batches.results(batch)}
+            return {item.custom_id: item.result async for item in await batches.results(batch, **transport)}
 
         try:
             found = loop.wait_for(results())
         except Exception as error:
             if faults.status_of(error) != 404:
                 raise
-            batch_ledger.enter(self._folder, batch, ())
-            found = {}
+            raise WorkbenchError(
+                f"Batch {batch} was paid for, and this key cannot find it. Use the key that sent it. "
+                f"To give it up and send its requests again, delete {batch_ledger.path_of(self._folder, batch)}."
+            ) from None
         if found is None:
             return
         with self._lock:

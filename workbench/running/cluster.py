@@ -1,4 +1,4 @@
-"""Makes an endpoint's calls on a Dask cluster. Pacing, timeouts and storage stay here, as in any run."""
+"""Makes an endpoint's calls on a Dask cluster. Pacing and storage stay here, as in any run."""
 
 import contextvars
 import inspect
@@ -15,6 +15,7 @@ from workbench.errors import WorkbenchError
 from workbench.models import loop
 from workbench.models.chat import Endpoint
 from workbench.running import faults
+from workbench.wording import tell
 
 _open: dict[str, Endpoint] = {}
 """On a worker: the endpoints of the runs that are going on."""
@@ -28,12 +29,16 @@ def is_client(via: Any) -> bool:
 def remote(client: Any, connect: Callable[[], Endpoint], timeout: float | None, replies: bool = True) -> Endpoint:
     """`connect` is sent once, and called once on each worker. `replies` are made into text before they travel."""
     import cloudpickle
+    from distributed import KilledWorker
 
-    token, flying = uuid4().hex, set()
+    token, flying, alone = uuid4().hex, set(), threading.Lock()
     try:
         # A task and not scattered data, so that it is made again when the worker that holds it dies.
         recipe = client.submit(bytes, cloudpickle.dumps(connect), key=f"workbench-recipe-{token}")
-        waits = client.submit(_waits, token, recipe, pure=False).result()
+        opened = client.submit(_waits, token, recipe, pure=False)
+        if not client.nthreads():
+            tell("The cluster has no worker yet. Waiting for one.")
+        waits = opened.result()
     except WorkbenchError:
         raise
     except Exception as error:
@@ -42,17 +47,24 @@ def remote(client: Any, connect: Callable[[], Endpoint], timeout: float | None, 
             "picklable, and each worker needs the workbench and your modules installed."
         ) from None
 
-    def call(request: Any) -> Any:
+    def attempt(request: Any) -> Any:
         # As bytes, since Dask would look inside a request for tasks of its own.
         flying.add(future := client.submit(_call, token, recipe, pickle.dumps(request), timeout, replies, pure=False))
         try:
-            reply = future.result()
+            return future.result()
+        except KilledWorker:
+            raise
         except Exception as error:
-            if type(error).__name__ == "KilledWorker":
-                raise
-            raise faults.Remote.of(WorkbenchError(f"The cluster was lost. {faults.describe(error)}"), True) from None
+            return faults.Remote.of(WorkbenchError(f"The cluster was lost. {faults.describe(error)}"), stops=True)
         finally:
             flying.discard(future)
+
+    def call(request: Any) -> Any:
+        try:
+            reply = attempt(request)
+        except KilledWorker:
+            with alone:  # Dask blames every call that was on the worker. Alone, only the culprit dies again.
+                reply = attempt(request)
         if isinstance(reply, faults.Remote):
             raise reply
         return reply
@@ -101,4 +113,4 @@ def _call(token: str, recipe: bytes, request: bytes, timeout: float | None, repl
     threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
     with suppress(TimeoutError):
         return ended.result(timeout)
-    return None  # The run has timed it out by now.
+    return faults.Remote.of(faults.Overran(timeout))

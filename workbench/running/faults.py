@@ -1,8 +1,9 @@
 """What an exception from a call means: wait, try again, stop the run, or just this case failed."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import astuple, dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from workbench.cases.results import as_text
 from workbench.errors import WorkbenchError
@@ -18,11 +19,14 @@ _REMEDIES = {
     404: "Check the model id, and the server's address if you set one.",
     429: "Raise the limit, or wait until it resets.",
 }
-_SPENT = ("spend_limit", "spend limit", "usage limit", "insufficient_quota", "credit balance")
+_SPENT = ("spend_limit", "spend limit", "usage limit", "insufficient_quota", "credit balance", "organization_on_hold")
 
 
 class Overran(Exception):
     """A call took longer than the timeout, and was abandoned."""
+
+    def __str__(self) -> str:
+        return f"timed out after {self.args[0]:g} s (timeout= sets the limit)"
 
 
 @dataclass
@@ -63,14 +67,21 @@ def meaning(error: BaseException, from_provider: bool) -> Meaning:
         return "error"
     if status in (401, 402, 403, 404) or isinstance(error, WorkbenchError):
         return "stop"
+    if _headers(error).get("x-should-retry") == "false":
+        return "error"
     dropped = isinstance(error, ConnectionError | json.JSONDecodeError) or any(
         kind.__name__ == "APIConnectionError" for kind in type(error).__mro__
     )
     return "retry" if dropped or status in (408, 409) or (status or 0) >= 500 else "error"
 
 
+def _headers(error: BaseException) -> Mapping[str, Any]:
+    headers = getattr(getattr(error, "response", None), "headers", None) or getattr(error, "headers", None)
+    return headers if isinstance(headers, Mapping) else {}
+
+
 def retry_after(error: BaseException) -> float:
-    headers = getattr(getattr(error, "response", None), "headers", None) or getattr(error, "headers", None) or {}
+    headers = _headers(error)
     try:
         return max(
             0.0, float(headers.get("retry-after") or headers.get("Retry-After") or getattr(error, "retry_after", 0))

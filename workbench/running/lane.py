@@ -97,7 +97,11 @@ class Lane:
             for call in overdue:
                 self._abandon(call)
                 self._throttle.overran(len(self._flying))
-                self._settle(Call(call.job, call.request, call.number, seconds=self._timeout, error=self._overran()))
+                self._settle(
+                    Call(
+                        call.job, call.request, call.number, seconds=self._timeout, error=faults.Overran(self._timeout)
+                    )
+                )
         self._pump()
 
     def work_inline(self, seconds: float) -> bool:
@@ -163,7 +167,7 @@ class Lane:
                 return False
             self._flying.remove(call)
             if self._timeout is not None and call.seconds > self._timeout:
-                call.error = self._overran()
+                call.error = faults.Overran(self._timeout)
             if call.error is None:
                 self._early_faults = None
                 self._throttle.succeeded(call.seconds, cpu_seconds)
@@ -223,6 +227,3 @@ class Lane:
         for call in [call for call in self._flying if call.started is None]:
             self._abandon(call)
             self._ready.appendleft(Call(call.job, call.request, call.number, call.retries))
-
-    def _overran(self) -> faults.Overran:
-        return faults.Overran(f"timed out after {self._timeout:g} s (timeout= sets the limit)")

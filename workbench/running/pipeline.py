@@ -141,9 +141,8 @@ class Pipeline:
             self._open("judge", "the judge", model.connect, model, self._plan.judge_concurrency, self._judged)
         except NoKey:
             raise WorkbenchError(
-                "Some criteria need a judge (rubric, reference, tone or refuse), and ANTHROPIC_API_KEY is not set. "
-                "Set it to use Claude, or pass judge=wb.Judge(model) with wb.Local(model_id) or a function "
-                "as the model."
+                f"{self._plan.judged_because} need a judge, and ANTHROPIC_API_KEY is not set. Set it to use Claude, "
+                "pass judge=wb.Judge(model) with wb.Local(model_id) or a function as the model, or clear them."
             ) from None
 
     def _open(
@@ -166,7 +165,10 @@ class Pipeline:
                 model, self._folder, ready=earlier_stages_are_done, lock=self.lock, done=done
             )
             return
-        endpoint = remote(via, connect, timeout, replies=stage != "check") if is_client(via) else connect()
+        if is_client(via):  # The worker times each call, since a wait in Dask's queue is not the target's.
+            endpoint, timeout = remote(via, connect, timeout, replies=stage != "check"), None
+        else:
+            endpoint = connect()
         pace: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "from_provider": model is not None}
         self._lanes[stage] = Lane(endpoint, who, **pace, lock=self.lock, done=done, halt=self.halt)
 

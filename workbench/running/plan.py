@@ -1,7 +1,7 @@
 """The settings of a run, checked before anything is called."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from workbench.cases.schema import CRITERIA, JUDGED, Case
@@ -31,6 +31,7 @@ class Plan:
     budget: float | None = None
     via: Any = None
     """None, a Dask client, or the word batch."""
+    judged_because: str = "Some criteria"
 
     def asks_only_for_tools(self, case: Case) -> bool:
         only_checks = [name for name in CRITERIA if name in case] == ["checks"]
@@ -56,8 +57,12 @@ def make_plan(
     alone = concurrency is None and called is not None and called.model is None and not is_async(target)
     alone &= not is_client(via)
     judge = judge if isinstance(judge, Judge) else Judge(judge)
-    needed = judge.rubric or any(not case.keys().isdisjoint(JUDGED) for case in cases)
-    plan = Plan(called, named_checks(checks), judge if needed else None, 1 if alone else cap, cap, timeout, budget, via)
+    judged = next((case for case in cases if not case.keys().isdisjoint(JUDGED)), None)
+    stages = called, named_checks(checks), judge if judged or judge.rubric else None
+    plan = Plan(*stages, 1 if alone else cap, cap, timeout, budget, via)
+    if judged:
+        first = next(name for name in JUDGED if name in judged)
+        plan = replace(plan, judged_because=f"Criteria such as the {first} of case {judged['id']!r}")
     _check_spending(plan)
     return plan
 

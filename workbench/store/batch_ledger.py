@@ -1,6 +1,7 @@
 """The batches that have been paid for and not yet collected, so that no request is sent twice."""
 
 from collections.abc import Collection
+from pathlib import Path
 
 from workbench.cases.values import decode, digest, encode
 from workbench.store import disk
@@ -13,9 +14,13 @@ def outstanding(folder: Folder) -> dict[str, str]:
     return {request: entry["batch"] for entry in entries for request in entry["requests"]}
 
 
+def path_of(folder: Folder, batch: str) -> Path:
+    return folder.local / "batches" / f"{digest(batch)}.json"
+
+
 def enter(folder: Folder, batch: str, requests: Collection[str]) -> None:
     """With no requests left, the batch is forgotten."""
-    path = folder.local / "batches" / f"{digest(batch)}.json"
+    path = path_of(folder, batch)
     if requests:
         disk.replace(path, encode({"batch": batch, "requests": list(requests)}))
     else:

@@ -7,6 +7,7 @@ from typing import get_args
 
 from workbench.analysis import slices
 from workbench.analysis.contrast import Change, Contrast, Listed
+from workbench.analysis.groups import NONE
 from workbench.analysis.overfitting import agreement
 from workbench.analysis.slices import Move
 from workbench.analysis.statistics import ALPHA
@@ -64,6 +65,12 @@ def static_html(contrast: Contrast) -> str:
         change: (contrast.cases(cases[:STATIC_ROWS]).to_pylist(), len(cases)) for change, cases in listed.items()
     }
     return html.render("comparison.html", **vars(summary(contrast)), changes=changes)
+
+
+def with_errors(row: results.Row) -> results.Row:
+    """A side that gave no output shows its error, where a blank would pass for an empty reply."""
+    silent = [side for side in ("before", "after") if row[f"status_{side}"] == "error" and not row[f"output_{side}"]]
+    return row | {f"output_{side}": f"(error) {row[f'reason_{side}'] or ''}" for side in silent}
 
 
 def detail_html(contrast: Contrast, case: Listed) -> str:
@@ -127,8 +134,8 @@ def _on_slices(contrast: Contrast) -> list[Statement]:
     def named(moves: Sequence[Move]) -> str:
         unit = " points" * (contrast.on == "pass")
         first = (
-            f"{move.by} {clip(move.group, 40)} "
-            f"({_signed(move.delta, contrast.on)}{unit} on {count(move.cases, 'case')})"
+            (f"cases with no {move.by} " if move.group == NONE else f"{move.by} {clip(move.group, 40)} ")
+            + f"({_signed(move.delta, contrast.on)}{unit} on {count(move.cases, 'case')})"
             for move in moves[:NAMED_SLICES]
         )
         return ", ".join(first) + f" and {len(moves) - NAMED_SLICES:,} more" * (len(moves) > NAMED_SLICES)

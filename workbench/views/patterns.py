@@ -25,7 +25,9 @@ def static_html(outcome: Outcome, failures: int, found: Sequence[Pattern], confu
     notes += ["The matrix is in .confusion"] if confusion is not None and not drawn else []
     return html.render(
         "patterns.html",
-        statements=[(_lead(outcome, failures, shown), ["Largest first. A case can be in several."] * bool(shown))],
+        statements=[
+            (_lead(outcome, failures, shown), ["These are the largest groups. A case can be in several."] * bool(shown))
+        ],
         notes=notes,
         patterns=shown,
         examples=3 if outcome.info.split == "dev" else 0,
@@ -35,7 +37,7 @@ def static_html(outcome: Outcome, failures: int, found: Sequence[Pattern], confu
 
 
 def _lead(outcome: Outcome, failures: int, shown: Sequence[Pattern]) -> str:
-    found = f", in {count(len(shown), 'pattern')}" if shown else ", with nothing in common" * (failures > 1)
+    found = "" if shown else ", with nothing in common" * (failures > 1)
     return f"{outcome.info.name}: {count(failures, 'failing case')}{found}."
 
 

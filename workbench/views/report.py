@@ -59,7 +59,7 @@ def comparison_report(contrast: Contrast) -> str:
     old, new = contrast.before.name, contrast.after.name
     listed = {change: contrast.listed(change) for change in comparisons.CHANGES}
     found = [(change, case) for change, cases in listed.items() for case in cases]
-    rows = map(_with_errors, contrast.cases([case for _, case in found]).to_pylist())
+    rows = map(comparisons.with_errors, contrast.cases([case for _, case in found]).to_pylist())
     groupings = runs.groupings(contrast.outcomes[-1]) if len(contrast.differences) else []
     return _page(
         contrast.outcomes,
@@ -117,12 +117,6 @@ def _page(
         blocks=blocks,
         detailed=PAIRS_IN_DETAIL,
     )
-
-
-def _with_errors(row: results.Row) -> results.Row:
-    """A side that gave no output shows its error, where a blank would pass for an empty reply."""
-    silent = [side for side in ("before", "after") if row[f"status_{side}"] == "error" and not row[f"output_{side}"]]
-    return row | {f"output_{side}": f"(error) {row[f'reason_{side}'] or ''}" for side in silent}
 
 
 def _blocks(entries: Iterable[Entry]) -> Iterator[list[Entry]]:

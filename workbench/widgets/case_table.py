@@ -9,6 +9,7 @@ from typing import Any
 
 from ipywidgets import VBox
 
+from workbench.cases.cells import to_cell
 from workbench.cases.schema import CRITERIA, FIELDS, Case, has_criteria
 from workbench.cases.selection import select
 from workbench.errors import WorkbenchError
@@ -35,6 +36,14 @@ def case_column(name: str) -> Column:
     field = FIELDS[name]
     choice = field.shape in ("choice", "bool") or name == "tags"
     return Column(name, name, _WIDTHS.get(name, 110), choice=choice, editable=name != "id", help=field.help)
+
+
+def fitted(column: Column, rows: Sequence[Row]) -> Column:
+    """An answer column is as wide as the first answers call for: a class needs little room, and JSON much."""
+    if column.name != "expected":
+        return column
+    longest = max((len(to_cell("expected", row.get("expected"))) for row in rows[:200]), default=0)
+    return replace(column, width=110 if longest <= 14 else 160 if longest <= 30 else 260)
 
 
 def show(store: CaseStore, text: str) -> None:
@@ -171,5 +180,5 @@ class CaseTable(Grid):
             # A column that has been in use stays, so that clearing its last value does not take it from under the user.
             self._used |= set[str]().union(*cases) - _ON_REQUEST
             self._used |= set() if self._used.intersection(CRITERIA) else {"expected"}
-            self.columns = [replace(column, shown=column.name in self._used) for column in self.columns]
+            self.columns = [fitted(replace(c, shown=c.name in self._used), cases) for c in self.columns]
             self.set_rows(self.rows_for(cases))

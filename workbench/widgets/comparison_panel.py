@@ -34,7 +34,7 @@ def changes_grid(contrast: Contrast) -> Grid:
     """A row for each case that was broken, fixed or excluded."""
     found = [(change, case) for change in comparisons.CHANGES for case in contrast.listed(change)]
     cells = contrast.cases([case for _, case in found]).to_pylist()
-    rows = [row | {"change": change} for row, (change, _) in zip(cells, found, strict=True)]
+    rows = [comparisons.with_errors(row) | {"change": change} for row, (change, _) in zip(cells, found, strict=True)]
     listed = {case.id: case for _, case in found}
     shown = [
         Column("change", "change", 102, chip=True),

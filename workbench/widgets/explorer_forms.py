@@ -8,7 +8,6 @@ import ipywidgets as w
 
 from workbench.analysis.contrast import Contrast
 from workbench.analysis.outcome import Outcome
-from workbench.cases.schema import clean_fields
 from workbench.cases.selection import held_out
 from workbench.errors import WorkbenchError
 from workbench.explore import sources
@@ -19,8 +18,10 @@ from workbench.store.marks import read_marks
 from workbench.views import runs
 from workbench.views.exploring import note_html, trial_html
 from workbench.widgets.comparison_panel import comparison_panel
+from workbench.widgets.sheet import Sheet, cleaned
 from workbench.widgets.suggestion_table import SuggestionTable
 from workbench.widgets.worker import Worker
+from workbench.wording import quote
 
 Topic = Callable[[], str | None]
 
@@ -57,13 +58,13 @@ def _on_enter(text: w.Text, pressed: w.Button) -> None:
     text.on_msg(hear)
 
 
-def trial_form(session: Session, worker: Worker, topic: Topic) -> w.Widget:
+def trial_form(session: Session, worker: Worker, topic: Topic, sheet: Sheet) -> w.Widget:
     typed = _field(w.Text, "Try", "3 1 240px", placeholder="Type an input and press Enter")
     expected = _field(w.Text, "expecting", "1 1 160px", placeholder="optional")
     shown = w.HTML()
 
     def fields() -> dict[str, Any]:
-        return clean_fields({"input": typed.value, "expected": expected.value, "category": topic()})
+        return cleaned([{"input": typed.value, "expected": expected.value, "category": topic() or ""}])[0]
 
     def run() -> None:
         case = fields()
@@ -77,12 +78,17 @@ def trial_form(session: Session, worker: Worker, topic: Topic) -> w.Widget:
     def keep() -> None:
         case = fields() | {"source": "explorer"}
         (id,) = edits.with_ids([case])
-        known = id in session.store.current()
-        # An empty box must not clear what a case with this input has already.
-        given = {name: value for name, value in case.items() if value is not None and not (known and name == "source")}
-        edits.edit(session.store, {id: given} if known else {}, [] if known else [case | {"id": id}], "explorer")
+        if id in session.store.current():
+            raise WorkbenchError(f"Case {id} has this input already, and was left as it is. Edit it in the table.")
+        sheet.add([case | {"id": id}])
         session.store.flush()
-        worker.start("Running", lambda watch: session.scores.update([session.store.current()[id]], watch))
+        typed.value = expected.value = shown.value = ""
+
+        def score(watch: Watch) -> str:
+            session.scores.update([session.store.current()[id]], watch)
+            return f"Kept {quote(case['input'], 60)} as the last case."
+
+        worker.start("Running", score)
 
     go = button("Run", "Call the target. Nothing is saved", worker, run)
     for text in (typed, expected):

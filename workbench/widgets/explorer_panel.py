@@ -43,7 +43,12 @@ class ExplorerPanel(w.Box):  # type: ignore[misc]
         self._target = session.target
         self.tree.observe(lambda _: self.refresh(), "selected")
         self.tree.layout = w.Layout(flex="1 1 200px", min_width="0")
-        parts = [*self._scratch_bar(), forms.trial_form(session, worker, self.topic), worker, self.tabs]
+        parts = [
+            *self._scratch_bar(),
+            forms.trial_form(session, worker, self.topic, self.table.sheet),
+            worker,
+            self.tabs,
+        ]
         main = w.VBox(parts, layout=w.Layout(flex="100 1 480px", min_width="0"))
         super().__init__([self.tree, main], layout=w.Layout(flex_flow="row wrap", grid_gap="8px"))
         self.add_class("wb-forms")
@@ -62,7 +67,13 @@ class ExplorerPanel(w.Box):  # type: ignore[misc]
             self._target = self._session.target
             self._load_prompt()
         waiting = len(self.suggestions.batch.pending) if self.suggestions.batch else 0
-        self.tabs.titles = ["Cases", "Suggestions" + f" ({waiting:,})" * bool(waiting), "Prompt", "Settings"]
+        several = len(self._session.targets) > 1
+        self.tabs.titles = [
+            "Cases" + f" · {self._target}" * several,
+            "Suggestions" + f" ({waiting:,})" * bool(waiting),
+            "Prompt",
+            "Settings",
+        ]
 
     def _vary(self, ids: list[str]) -> None:
         self.suggestions.offer(sources.variations(self._session.store, self._session.scores, ids))

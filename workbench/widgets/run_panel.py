@@ -29,16 +29,18 @@ def show(outcome: Outcome) -> None:
 
 def results_grid(outcome: Outcome) -> Grid:
     """A row for each result. Its `position` is its place in the outcome's table."""
+    table = outcome.table
+    only_expected = {name for name in table.column_names if name.startswith("check.")} <= {"check.expected"}
     shown = [
         Column("id", "id", 118),
         *[Column("repeat", "repeat", 65)] * (outcome.info.repeats > 1),
         Column("input", "input", 190),
-        Column("expected", "expected", 150, shown=outcome.table["expected"].null_count < outcome.table.num_rows),
+        Column("expected", "expected", 150, shown=2 * table["expected"].null_count <= table.num_rows),
         Column("label", "label", 110, choice=True),
         Column("output", "observed", 150),
         Column("status", "status", 102, choice=True, chip=True),
         *[Column("score", "score", 60)] * (outcome.mean_score is not None),
-        Column("reason", "reason", 200, shown=False),
+        Column("reason", "reason", 200, shown=not only_expected),
         *[Column(name, name, choice=True, shown=False) for name in ("category", "kind")],
     ]
     rows = columns.to_rows(outcome.table, {column.name: ROW_SHAPES[column.name] for column in shown})

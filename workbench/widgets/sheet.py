@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -15,6 +16,7 @@ from workbench.store.case_store import CaseStore, Change
 from workbench.widgets.grid import CELL_LENGTH
 from workbench.wording import clip, quote
 
+_MEANT_AS_JSON = re.compile(r"""\s*\[?\s*\{\s*["']""")
 Key = str | float
 """A case's id, or the number by which the browser knows a blank row."""
 Cells = Mapping[str, str]
@@ -34,6 +36,10 @@ def cleaned(rows: Sequence[Cells]) -> list[Case]:
     for number, cells in enumerate(rows, 1):
         try:
             cases.append({name: from_cell(name, text) for name, text in cells.items()})
+            if isinstance(answer := cases[-1].get("expected"), str) and _MEANT_AS_JSON.match(answer):
+                raise WorkbenchError(
+                    f'expected: {quote(answer)} is not valid JSON. Write it as {{"name": "value"}}, with double quotes.'
+                )
         except WorkbenchError as error:
             raise WorkbenchError(f"Nothing was changed. Row {number}, {error}") if len(rows) > 1 else error from None
     return cases
@@ -71,7 +77,10 @@ class Sheet:
     def duplicate(self, ids: Sequence[str]) -> list[Change]:
         originals = [edits.find(self._store.current(), id) for id in ids]
         copies = [{n: case.get(n) for n in FIELDS} | {"id": edits.fresh_id(), "reviewed": None} for case in originals]
-        return self._did(edits.edit(self._store, {}, copies, "table"))
+        return self.add(copies)
+
+    def add(self, cases: Sequence[Case]) -> list[Change]:
+        return self._did(edits.edit(self._store, {}, cases, "table"))
 
     def take_in(self, found: Reading) -> list[Change]:
         return self._did(edits.take_in(self._store, found.cases, found.exported_from, found.fields, found.tabular))

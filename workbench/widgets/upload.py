@@ -37,7 +37,7 @@ class Upload(w.VBox):  # type: ignore[misc]
         self.children = [choices, self._preview, w.HBox([self._go, cancel])]
 
     def _choice(self, column: str) -> w.Dropdown:
-        options = [("automatic", None), *((name, name) for name in (*FIELDS, _BOTH))]
+        options = [("automatic", ""), *((name, name) for name in (*FIELDS, _BOTH))]
         choice = w.Dropdown(description=column, tooltip=column, options=options, style={"description_width": "110px"})
         choice.observe(self._read, "value")
         return choice

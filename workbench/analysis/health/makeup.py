@@ -47,6 +47,12 @@ def findings(cases: Sequence[Case]) -> Iterator[Finding]:
         ("source", "Say where each came from, so that real cases can be told from invented ones."),
     ):
         yield about(name, (case for case in cases if name not in case), f"with no {name}", remedy)
+    yield about(
+        "spellings",
+        _misspelled(cases),
+        "with a category or label spelled otherwise elsewhere",
+        "Use one spelling, or they chart as two.",
+    )
     synthetic = sum(bool(re.search("(?i)synthetic|generated", case.get("source", ""))) for case in cases)
     yield Finding(
         "all synthetic",
@@ -97,6 +103,18 @@ def _kinds(cases: Sequence[Case]) -> Finding:
     thin = [kind for kind, share in GUIDE.items() if counts[kind] < len(cases) * share / 2]
     remedy = f"Thin on: {', '.join(thin)}. It is only a guide: risk matters more than balance."
     return Finding("kinds", not thin, f"{', '.join(shares)}{rest}.", remedy * bool(thin))
+
+
+def _misspelled(cases: Sequence[Case]) -> list[Case]:
+    """Those whose group differs from a larger one only in letter case, spaces, hyphens or underscores."""
+    counts = Counter((name, case[name]) for case in cases for name in ("category", "label") if name in case)
+    usual: dict[tuple[str, str], str] = {}
+    rarer = {
+        (name, group)
+        for (name, group), _ in counts.most_common()
+        if usual.setdefault((name, re.sub(r"[\s_-]", "", group.casefold())), group) != group
+    }
+    return [case for case in cases if any((name, case.get(name)) in rarer for name in ("category", "label"))]
 
 
 def _is_foreign(typed: str) -> bool:
