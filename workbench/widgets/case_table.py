@@ -28,7 +28,7 @@ from workbench.widgets.upload import Upload
 from workbench.wording import count
 
 _WIDTHS = {"input": 260, "rubric": 220, "reference": 220, "notes": 200, "history": 180, "vars": 160, "checks": 160}
-_WIDTHS |= {"must_contain": 130, "must_not_contain": 140, "label": 140, "category": 130, "kind": 95, "difficulty": 95}
+_WIDTHS |= {"must_contain": 130, "must_not_contain": 140, "label": 148, "category": 130, "kind": 95, "difficulty": 95}
 _ALWAYS, _ON_REQUEST = {"input", "label", "category", "kind"}, {"id", "reviewed", "split"}
 
 

@@ -36,7 +36,7 @@ def results_grid(outcome: Outcome) -> Grid:
         *[Column("repeat", "repeat", 65)] * (outcome.info.repeats > 1),
         Column("input", "input", 190),
         Column("expected", "expected", 150, shown=2 * table["expected"].null_count <= table.num_rows),
-        Column("label", "label", 110, choice=True),
+        Column("label", "label", 148, choice=True),
         Column("output", "observed", 150),
         Column("status", "status", 102, choice=True, chip=True),
         *[Column("score", "score", 60)] * (outcome.mean_score is not None),
