@@ -7,7 +7,7 @@ from typing import Any
 
 from workbench.cases.bulk import in_bulk
 from workbench.cases.cells import from_cell
-from workbench.cases.schema import FIELDS, Case, check_whole, clean_value
+from workbench.cases.schema import FIELDS, Case, check_whole, clean_fields, clean_value
 from workbench.errors import WorkbenchError
 from workbench.formats import dates, mapping, shapes, sources, tools
 from workbench.formats.compound import compound_columns
@@ -53,7 +53,7 @@ def interpret(table: Table, columns: Columns = None) -> Reading:
     fed = {column: [name for name, own in layout.fields.items() if own == column] for column in table.columns}
     extras: list[Sequence[Case]] = []
     for column, parse in compound.items():
-        extras.append(_each(table.columns[column], lambda cell: _clean(parse(cell)), {}, problems))  # noqa: B023
+        extras.append(_each(table.columns[column], lambda cell: clean_fields(parse(cell)), {}, problems))  # noqa: B023
         fed[column] += [name for name in FIELDS if name not in fed[column] and any(name in more for more in extras[-1])]
     if layout.fields["input"] in compound:
         fields["input"] = [None if shapes.is_chat(cell) else cell for cell in fields["input"]]
@@ -76,7 +76,9 @@ def interpret(table: Table, columns: Columns = None) -> Reading:
         ]
     problems += _faults(table, cases)
     refuse(table.name, [f"{table.place(at)}: {problem}" for at, problem in sorted(set(problems))])
-    notices = table.notices + _unsupported(table, cases) + _empty(table, cases) + _repeated(table, cases)
+    notices = table.notices + _unsupported(table, cases)
+    if not (table.own or table.in_memory):
+        notices += _empty(table, cases) + _repeated(cases)
     return Reading(cases, fed, notices, tool, table.cells or not table.in_memory, list(layout.fields), version)
 
 
@@ -90,10 +92,6 @@ def _settle_dates(table: Table, layout: Layout) -> None:
     layout.gathered["meta"] += [column] * (not table.own)
     fate = "was left out" if table.own else "went to meta"
     table.notices.append(f"{column!r} {fate}: its values are not dates, or could be day first or month first.")
-
-
-def _clean(fields: Case) -> Case:
-    return {name: clean_value(name, value) for name, value in fields.items()}
 
 
 def _each(cells: Sequence[Any], parse: Callable[[Any], Any], absent: Any, problems: Problems) -> list[Any]:
@@ -158,15 +156,15 @@ def _unsupported(table: Table, cases: list[Case]) -> list[str]:
 
 def _empty(table: Table, cases: list[Case]) -> list[str]:
     empty = [at for at, case in enumerate(cases) if not (case["input"] or case.get("vars") or case.get("history"))]
-    if table.own or table.in_memory or not empty:
+    if not empty:
         return []
     return [
         f"The input is empty in {count(len(empty), 'case')}, first on {table.place(empty[0])}. It is sent as it is."
     ]
 
 
-def _repeated(table: Table, cases: list[Case]) -> list[str]:
-    if table.own or table.in_memory or any(name in cases[0] for name in ("vars", "history")):
+def _repeated(cases: list[Case]) -> list[str]:
+    if any(name in cases[0] for name in ("vars", "history")):
         return []
     repeats = len(cases) - len({case["input"] for case in cases})
     return [f"Rows that repeat an earlier input: {repeats:,}. Each is a case of its own."] * bool(repeats)

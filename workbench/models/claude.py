@@ -27,7 +27,8 @@ MAX_TOKENS = 4096
 _CREDENTIALS = ("api_key", "auth_token", "credentials", "config", "profile")
 _CLIENT_OPTIONS = (*_CREDENTIALS, "base_url", "default_headers", "default_query", "timeout", "max_retries")
 _SAMPLING = ("temperature", "top_p", "top_k")  # The SDK has dropped these, but other servers still take them.
-_TRANSPORT = ("extra_headers", "extra_query", "workspace_id", "user_profile_id")
+_BATCH_TRANSPORT = ("extra_headers", "extra_query", "workspace_id")  # What every call on a batch takes.
+_TRANSPORT = (*_BATCH_TRANSPORT, "user_profile_id")
 
 
 class Claude:
@@ -53,7 +54,7 @@ class Claude:
     @property
     def transport(self) -> dict[str, Any]:
         """The options that go in a request's headers or address, and not in its body."""
-        return {name: self._options[name] for name in _TRANSPORT[:3] if name in self._options}
+        return {name: self._options[name] for name in _BATCH_TRANSPORT if name in self._options}
 
     def describe(self) -> dict[str, Any]:
         options = {name: value for name, value in sorted(self._options.items()) if name not in _TRANSPORT}

@@ -30,9 +30,8 @@ class Budget:
 
     def _settle(self) -> None:
         for result in (job.result for job in self._open if "status" in job.result):
-            costs = [
-                result[name] for name in ("judge_cost", "cost")[: 1 if result.get("reused") else 2] if name in result
-            ]
+            billed = ("judge_cost",) if result.get("reused") else ("judge_cost", "cost")
+            costs = [result[name] for name in billed if name in result]
             self._paid, self._spent = self._paid + bool(costs), self._spent + sum(costs)
         self._open = [job for job in self._open if "status" not in job.result]
 
