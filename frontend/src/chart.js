@@ -33,7 +33,8 @@ function render({ model, el, ask }) {
   }
 
   const resized = new ResizeObserver(draw);
-  const rethemed = new MutationObserver(draw);
+  // JupyterLab hides the page while it changes theme. Observing afresh draws once the chart has a width again.
+  const rethemed = new MutationObserver(() => (resized.unobserve(frame), resized.observe(frame)));
   resized.observe(frame);
   rethemed.observe(document.body, { attributeFilter: ["data-jp-theme-name"] });
   model.on("change:figure", draw);

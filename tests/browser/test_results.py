@@ -60,3 +60,14 @@ def test_an_interrupt_stops_a_run_that_shows_its_progress_and_keeps_what_finishe
     book.command("notebook:interrupt-kernel")
     expect(book.cell(1)).to_contain_text("3 of 10 results are kept")
     assert wb.EvalSet(folder / "cases").runs["slow"].results["output"].tolist() == ["0", "1", "2"]
+
+
+def test_a_charts_text_follows_a_change_of_theme(notebook):
+    book = notebook(SET_UP + "first")
+    title = book.run(0).locator(".wb-chart .gtitle")
+    expect(title).to_have_css("fill", "rgb(0, 0, 0)")
+    try:
+        book.theme("Dark")
+        expect(title).to_have_css("fill", "rgb(255, 255, 255)")
+    finally:
+        book.theme("Light")
