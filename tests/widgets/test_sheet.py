@@ -70,3 +70,10 @@ def test_hold_out_cases_are_counted_and_never_shown(cases):
     page = CaseTable(cases._store).on_page(VIEW)
     assert page["note"] == "1 hold-out case not shown"
     assert "secret" not in str(page) + cases._repr_html_()
+
+
+@pytest.mark.parametrize(("answer", "field"), [("Paris", "expected"), ("It ships on Monday morning.", "reference")])
+def test_a_pasted_answer_column_of_sentences_is_no_exact_match(cases, answer, field):
+    view = {"query": {}, "start": 0, "shown": {}, "keys": [0.5], "seen": {}}
+    CaseTable(cases._store).on_paste(view | {"text": f"Question\tAnswer\nq\t{answer}"})
+    assert cases.cases.loc[0, ["expected", "reference"]].dropna().to_dict() == {field: answer}

@@ -12,6 +12,7 @@ from ipywidgets import VBox
 from workbench.cases.cells import to_cell
 from workbench.cases.schema import CRITERIA, FIELDS, Case, has_criteria
 from workbench.cases.selection import select
+from workbench.cases.values import is_prose
 from workbench.errors import WorkbenchError
 from workbench.formats.names import ALIASES, ANSWER, spelled
 from workbench.formats.reading import Reading
@@ -44,6 +45,13 @@ def fitted(column: Column, rows: Sequence[Row]) -> Column:
         return column
     longest = max((len(to_cell("expected", row.get("expected"))) for row in rows[:200]), default=0)
     return replace(column, width=110 if longest <= 14 else 160 if longest <= 30 else 260)
+
+
+def _field_of(at: int, block: list[list[str]]) -> str:
+    """The field that a pasted column's heading names, if any. A right reply would fail a sentence as `expected`."""
+    if (name := ALIASES.get(spelled(block[0][at]), "")) != ANSWER:
+        return name
+    return "reference" if any(is_prose(row[at]) for row in block[1:] if row[at:]) else "expected"
 
 
 def show(store: CaseStore, text: str) -> None:
@@ -106,7 +114,7 @@ class CaseTable(Grid):
         block = parse_block(payload["text"])
         if len(block) == len(block[0]) == 1:
             return self.on_set(payload | {"text": block[0][0]})
-        names = [ALIASES.get(spelled(cell), "").replace(ANSWER, "expected") for cell in block[0]]
+        names = [_field_of(at, block) for at in range(len(block[0]))]
         first, order = self.sheet.id_of(payload["keys"][0]), self.order(payload)
         keys: list[Key] = order[order.index(first) :] if first in order else []
         if "input" in names and all(names) and len(set(names)) == len(names):
