@@ -1,8 +1,8 @@
-// Bundles each view into one module that the kernel hands to the browser on request.
+// Bundles the views into modules that the kernel hands to the browser on request.
 import { build } from "esbuild";
 
 await build({
-  entryPoints: ["loader.js", "grid.js", "chart.js", "review.js", "tree.js"].map((file) => `src/${file}`),
+  entryPoints: ["loader.js", "panels.js", "chart.js"].map((file) => `src/${file}`),
   outdir: "../workbench/views/static",
   bundle: true,
   minify: true,

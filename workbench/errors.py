@@ -1,7 +1,8 @@
-"""The error that users can fix."""
+"""The error that users can fix, and the wording of its remedy."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from enum import Enum, auto
 
 
 class WorkbenchError(Exception):
@@ -10,6 +11,24 @@ class WorkbenchError(Exception):
     def _render_traceback_(self) -> list[str]:
         # IPython shows this in place of a traceback through our own frames, which would bury the remedy.
         return [f"\x1b[31m{type(self).__name__}\x1b[0m: {self}"]
+
+
+class Interface(Enum):
+    """How cases are being brought in. A remedy has to be something that can be done there."""
+
+    PYTHON = auto()
+    UPLOAD = auto()
+    PASTE = auto()
+
+    def assign(self, column: str, field: str) -> str:
+        if self is Interface.PYTHON:
+            return f"pass columns={{{field!r}: {column!r}}}"
+        if self is Interface.UPLOAD:
+            return f"choose {field} for {column!r} above"
+        return f"change the heading {column!r} to {'failure label' if field == 'label' else field}"
+
+    def choose(self, option: str) -> str:
+        return f"pass {option}=" if self is Interface.PYTHON else f"choose the {option} above"
 
 
 def nearest(word: object, known: Iterable[str]) -> str:

@@ -15,7 +15,7 @@ function themed(figure, el) {
   return { data, layout };
 }
 
-function render({ model, el, ask }) {
+export function chart({ model, el, ask }) {
   const frame = Object.assign(document.createElement("div"), { className: "wb-chart" });
   const plot = frame.appendChild(document.createElement("div"));
   el.append(Object.assign(document.createElement("style"), { textContent: STYLE }), frame);
@@ -45,5 +45,3 @@ function render({ model, el, ask }) {
     Plotly.purge(plot);
   };
 }
-
-export default { render };

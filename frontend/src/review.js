@@ -1,145 +1,175 @@
-// Shows the output that the kernel has drawn, and sends back what the person says about it.
-import STYLE from "./review.css";
+// Walks through a run's outputs. It holds the next ones, so the person reads on while a busy kernel has yet to save.
+import { html, nothing } from "lit-html";
+import { keyed } from "lit-html/directives/keyed.js";
+import { live } from "lit-html/directives/live.js";
+import { unsafeHTML } from "lit-html/directives/unsafe-html.js";
+import { button, count, number, openPanel } from "./panel.js";
 
-const KEYS = { p: "pass", f: "fail", s: "skip", b: "back", ArrowRight: "skip", ArrowLeft: "back" };
-// The answer buttons are above the output, so that they stay under the pointer whatever its length.
-const FRAME = `
-<div class="bar"><b class="count"></b><progress></progress><span class="hint unfocused">Click here to use the keys</span></div>
-<div class="bar">
-  <button data-action="pass">✓ Pass <kbd>P</kbd></button>
-  <button data-action="fail">✗ Fail <kbd>F</kbd></button>
-  <button data-action="skip">Skip <kbd>S</kbd></button>
-  <button data-action="back">Back <kbd>B</kbd></button>
-  <button data-action="resume">Review the skipped</button>
-  <input class="note" aria-label="Note" placeholder="Note (N), saved with your pass or fail">
-</div>
-<div class="page"></div>
-<div class="case">
-  <div class="bar">
-    <label>Failure label <input class="label" size="20" placeholder="none"></label><datalist></datalist>
-    <button class="open" aria-expanded="false">Edit criteria</button>
-    <button data-action="reference">Use output as reference</button>
-  </div>
-  <div class="editor" hidden><div class="fields"></div><button class="save">Save criteria</button> <button class="cancel">Cancel</button></div>
-</div>
-<div class="message" role="status"></div>
-<div class="previous"></div>`;
+const [BEHIND, AHEAD] = [10, 40];
+const SCROLLS = { ArrowDown: 48, ArrowUp: -48, PageDown: 300, PageUp: -300, " ": 300, End: 1e9, Home: -1e9 };
 
-const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
-
-function render({ model, el, ask }) {
-  const drafts = new Map();
-  const root = make("div", { className: "wb-review tex2jax_ignore mathjax_ignore", tabIndex: 0, innerHTML: FRAME });
-  el.append(make("style", { textContent: STYLE }), root);
+export async function review(widget) {
+  const panel = openPanel(widget, "wb-review", template);
+  const { root, drafts } = panel;
   const $ = (selector) => root.querySelector(selector);
-  const button = (action) => $(`[data-action=${action}]`);
+  const criteria = widget.model.get("criteria");
+  const labels = `wb-labels-${Math.random()}`;
+  const pages = new Map();
+  const unconfirmed = new Map(); // Answers, by the output's position in the run.
   const focus = () => root.focus({ preventScroll: true });
-  let view, waiting;
-
-  $("datalist").id = `wb-labels-${Math.random()}`;
-  $("datalist").append(...model.get("labels").map((value) => make("option", { value })));
-  $(".label").setAttribute("list", $("datalist").id);
-  const fields = model.get("criteria").map(([name, placeholder]) => {
-    const label = $(".fields").appendChild(make("label", { className: "hint", textContent: name }));
-    return label.appendChild(make("textarea", { name, placeholder, rows: 1 }));
-  });
-  const typed = () => ($(".editor").hidden ? [] : fields.filter((field) => field.value !== field.dataset.stored));
+  const page = () => pages.get(route[at]);
+  const verdict = () => unconfirmed.get(route[at])?.passed ?? page()?.passed ?? null;
+  const draft = (name) => drafts.get(`${route[at]} ${name}`);
+  const typed = (names) => names.filter(draft);
+  const typedCriteria = () => typed(criteria.map(([name]) => name));
+  let [route, at, editing, message] = [[], 0, false, {}];
+  let progress, answered;
 
   function say(text, problem = false) {
-    $(".message").textContent = text;
-    $(".message").classList.toggle("problem", problem);
+    message = { text, problem };
+    panel.draw();
   }
 
-  function showEditor(open) {
-    $(".editor").hidden = !open;
-    $(".open").ariaExpanded = open;
-    for (const field of open ? fields : []) {
-      field.value = view.cells[field.name];
-      field.dataset.stored = field.value; // As the browser holds it, with its own line ends.
+  // `names` are the fields that the action saves. What was typed in them is kept until it has.
+  async function act(action, names = [], done) {
+    const position = route[at];
+    const sent = typed(names).map((name) => [`${position} ${name}`, Object.assign(draft(name), { sent: true })]);
+    const near = route.slice(Math.max(0, at - BEHIND), at + AHEAD).filter((each) => !pages.has(each));
+    const answer = action.name === "answer" && action;
+    if (answer) unconfirmed.set(position, answer), (answered = position);
+    if (action.advance) go(1, false);
+    const wanted = [...new Set([position, route[at], ...near])].filter((each) => each !== undefined);
+    panel.draw();
+    const reply = await panel.ask("act", { ...action, position, wanted, showing: route[at] ?? null });
+    if (unconfirmed.get(position) === answer) unconfirmed.delete(position);
+    for (const [key, each] of sent) {
+      if (reply.problem) Object.assign(each, { sent: false, seen: null });
+      else if (drafts.get(key) === each) drafts.delete(key);
     }
+    for (const each of reply.pages ?? []) pages.set(each.position, each);
+    progress = reply.progress ?? progress;
+    if (reply.problem) say(position === route[at] ? reply.problem : `An earlier output was not saved. ${reply.problem}`, true);
+    else if (done && position === route[at]) say(done);
+    panel.draw();
+    return !reply.problem;
   }
 
-  function draw() {
-    const moved = view?.place !== model.get("view").place;
-    view = model.get("view");
-    const finished = !view.cells;
-    $(".count").textContent = `${view.marked.toLocaleString()} of ${view.total.toLocaleString()} marked`;
-    Object.assign($("progress"), { max: view.total || 1, value: view.marked });
-    // The kernel's templates have escaped every value in these two.
-    $(".page").innerHTML = view.page;
-    $(".previous").innerHTML = view.previous;
-    $(".page").classList.toggle("finished", finished);
-    for (const part of [...["pass", "fail", "skip"].map(button), $(".note"), $(".case")]) part.hidden = finished;
-    button("back").disabled = !view.place;
-    button("resume").hidden = !finished || view.marked === view.total;
-    if (!moved) return;
-    $(".note").value = drafts.get(view.place) ?? view.note;
-    $(".label").value = view.cells?.label ?? "";
-    showEditor(false);
+  async function start() {
+    ({ route, start: at } = await panel.ask("route"));
+    answered = null;
+    await act({ name: "look" });
   }
 
-  // One request at a time, in order. An answer given before the next output is up is refused: nobody has read that one.
-  async function act(action, details = {}, done = "") {
-    if (action !== "edit" && typed().length) return say("Save or cancel your changes to the criteria first.", true);
-    const { place } = view;
-    const note = $(".note").value;
-    drafts.set(place, note); // A skip or a step back saves no mark, and must not lose the note.
-    const earlier = waiting;
-    const { promise, resolve } = Promise.withResolvers();
-    waiting = promise;
-    try {
-      await earlier;
-      if (place !== view.place) return;
-      const { problem } = await ask("act", { action, place, note, ...details });
-      say(problem ?? done, Boolean(problem));
-      return !problem;
-    } finally {
-      resolve();
-    }
+  function go(by, look = true) {
+    at = Math.max(0, Math.min(at + by, route.length));
+    editing = typedCriteria().length > 0;
+    message = {};
+    if (look) (answered = null), act({ name: "look" });
   }
 
-  async function press(action) {
-    if (button(action).hidden || button(action).disabled) return;
+  const note = () => draft("note")?.text ?? page().note;
+  const commands = {
+    pass: () => act({ name: "answer", passed: true, note: note(), advance: true }, ["note"]),
+    fail: () => act({ name: "answer", passed: false, note: note(), advance: true }, ["note"]),
+    skip: () => go(1),
+    back: () => go(-1),
+  };
+
+  function command(name) {
     focus();
-    const saved = await act(action, {}, action === "reference" ? "Saved as the case's reference, which a judge grades from now on. Edit criteria can clear it." : "");
-    if (saved) showEditor(false);
+    if (typedCriteria().some((each) => !draft(each).sent)) return say("Save or cancel your changes to the criteria first.", true);
+    if (name !== "back" && !page()) return at < route.length && say("That did nothing: this output has not come from the kernel yet.", true);
+    commands[name]();
   }
 
-  for (const each of root.querySelectorAll("[data-action]")) each.onclick = () => press(each.dataset.action);
-  $(".label").onchange = ({ target }) => act("edit", { cells: { label: target.value } }, "Label saved.");
-  $(".open").onclick = () => $(".editor").hidden && showEditor(true);
-  $(".cancel").onclick = () => {
-    showEditor(false);
+  function type(name, stored, { target }) {
+    const key = `${route[at]} ${name}`;
+    if (target.value === stored && !draft(name)?.sent) drafts.delete(key);
+    else drafts.set(key, { text: target.value, seen: draft(name) ? draft(name).seen : stored });
+    panel.draw();
+  }
+
+  // After a refusal the person has been told of the newer value, so saving again replaces it.
+  function save(names, done) {
+    const cells = Object.fromEntries(names.map((name) => [name, draft(name).text]));
+    const seen = Object.fromEntries(names.map((name) => [name, draft(name).seen]).filter(([, text]) => text !== null));
+    return act({ name: "edit", cells, seen }, names, done);
+  }
+
+  const isNew = (name) => draft(name) && !draft(name).sent;
+  const saveLabel = () => isNew("label") && save(["label"], "Label saved.");
+  const saveNote = () => isNew("note") && verdict() !== null && act({ name: "answer", passed: verdict(), note: note() }, ["note"], "Note saved.");
+
+  async function saveCriteria() {
+    const position = route[at];
+    focus();
+    if ((await save(typedCriteria(), "Criteria saved.")) && position === route[at]) editing = typedCriteria().length > 0;
+    panel.draw();
+  }
+
+  function cancelCriteria() {
+    for (const [name] of criteria) drafts.delete(`${route[at]} ${name}`);
+    editing = false;
+    focus();
     say("");
-    focus();
-  };
-  $(".save").onclick = async () => {
-    const cells = Object.fromEntries(typed().map((field) => [field.name, field.value]));
-    if (!(await act("edit", { cells }, "Criteria saved."))) return;
-    showEditor(false);
-    focus();
-  };
+  }
 
-  // JupyterLab would take these keys as commands on the cell. Only its save gets through.
-  root.onkeydown = (event) => {
-    const chord = event.ctrlKey || event.metaKey || event.altKey;
-    if (chord && event.key === "s") return;
-    event.stopPropagation();
-    if (event.target.matches("input, textarea")) {
-      const leaves = event.key === "Escape" || (event.key === "Enter" && event.target.matches("input"));
-      if (leaves && !event.isComposing) focus();
-      return;
-    }
+  function caseTemplate({ cells }) {
+    const shown = (name) => live(draft(name)?.text ?? cells[name]);
+    const area = ([name, help]) => html`<label><small>${name}</small><textarea rows="1" placeholder=${help} .value=${shown(name)} @input=${(event) => type(name, cells[name], event)}></textarea></label>`;
+    const reference = () => act({ name: "reference", seen: { reference: cells.reference } }, [], "Saved as the case's reference, which a judge grades from now on.");
+    return html`<div class="wb-bar">
+        <label>Failure label <input size="20" placeholder="none" list=${labels} .value=${shown("label")} @input=${(event) => type("label", cells.label, event)} @blur=${saveLabel} /></label>
+        <datalist id=${labels}>${widget.model.get("labels").map((value) => html`<option value=${value}></option>`)}</datalist>
+        ${button("Edit criteria", () => ((editing = true), panel.draw()))}${button("Use output as reference", reference)}
+        ${button("Undo", () => act({ name: "undo" }, [], "Undid the last change to a case."), { enabled: progress.undoable, help: "The last change to a label, criteria or reference" })}
+      </div>
+      ${editing ? html`<div class="wb-fields">${criteria.map(area)}</div><div class="wb-bar">${button("Save criteria", saveCriteria)}${button("Cancel", cancelCriteria)}</div>` : nothing}`;
+  }
+
+  // The answer buttons are above the output, so that they stay under the pointer whatever its length.
+  function template() {
+    if (!progress) return nothing;
+    const [shown, { marked, total }] = [page(), progress];
+    const finished = at >= route.length;
+    const control = (title, key, name, more) => button(html`${title} <kbd>${key}</kbd>`, () => command(name), { enabled: !finished, ...more });
+    const hint = verdict() === null ? "Note (N), saved with your pass or fail" : "Note (N), saved when you leave it";
+    const unsaved = unconfirmed.size ? `Waiting for the kernel, with ${count(unconfirmed.size, "answer")} to save…` : "";
+    // The kernel's templates have escaped every value in the pages.
+    return html`<div class="wb-bar"><b class="wb-count">${number(marked)} of ${number(total)} marked</b><progress max=${total || 1} value=${marked}></progress>
+        ${unsaved ? html`<small class="wb-late">${unsaved}</small>` : html`<small class="wb-unfocused">Click here to use the keys</small>`}</div>
+      <div class="wb-bar">
+        ${control("✓ Pass", "P", "pass", { pressed: verdict() === true })}${control("✗ Fail", "F", "fail", { pressed: verdict() === false })}
+        ${control(verdict() === null ? "Skip" : "Next", "S", "skip")}${control("Back", "B", "back", { enabled: at > 0 })}
+        ${finished && marked < total && !unsaved ? button("Review the skipped", () => (focus(), start())) : nothing}
+        ${shown ? html`<input class="wb-note" aria-label="Note" placeholder=${hint} .value=${live(note())} @input=${(event) => type("note", shown.note, event)} @blur=${saveNote} />` : nothing}
+      </div>
+      <div role="status" class="wb-message ${message.problem ? "wb-problem" : ""}">${message.text}</div>
+      <div class="wb-output">${keyed(route[at], finished && !unsaved ? unsafeHTML(progress.finished) : shown ? unsafeHTML(shown.html) : html`<p>Waiting for the kernel…</p>`)}</div>
+      ${shown ? caseTemplate(shown) : nothing}
+      <div class="wb-previous">${answered === route[at] || unconfirmed.has(answered) ? nothing : unsafeHTML(pages.get(answered)?.previous ?? "")}</div>`;
+  }
+
+  function scroll(by) {
+    const sides = [...root.querySelectorAll(".wb-output .wb-sides > div")];
+    sides.findLast((side) => side.scrollHeight > side.clientHeight)?.scrollBy(0, by);
+  }
+
+  root.tabIndex = 0;
+  root.addEventListener("keydown", (event) => {
+    const { target, isComposing } = event;
     const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-    if (chord || !(key === "n" || key in KEYS)) return;
+    const name = { p: "pass", f: "fail", s: "skip", b: "back", ArrowRight: "skip", ArrowLeft: "back" }[key];
+    if (target.matches("input, textarea")) return !isComposing && (key === "Escape" || (key === "Enter" && target.matches("input"))) && focus();
+    if (event.ctrlKey || event.metaKey || event.altKey || (key === " " && target !== root)) return;
+    if (key === "n") $(".wb-note")?.focus();
+    else if (key in SCROLLS) scroll(SCROLLS[key]);
+    else if (!name) return;
+    else if (!event.repeat) command(name);
     event.preventDefault();
-    if (key === "n") $(".note").focus();
-    else if (!event.repeat) press(KEYS[key]);
-  };
-
-  draw();
-  model.on("change:view", draw);
-  return () => model.off("change:view", draw);
+  });
+  for (const each of drafts.values()) each.sent = false;
+  panel.busy = () => unconfirmed.size > 0;
+  await start();
+  return panel.close;
 }
-
-export default { render };

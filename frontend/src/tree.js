@@ -1,103 +1,123 @@
-// The topic tree. The kernel owns the topics: this draws them, and asks for each change.
-import { make } from "./dom.js";
-import STYLE from "./tree.css";
+// The topic tree. The kernel owns the topics: this draws them, and asks for each change by path.
+import { html, nothing } from "lit-html";
+import { repeat } from "lit-html/directives/repeat.js";
+import { styleMap } from "lit-html/directives/style-map.js";
+import { button, count, number, openPanel, problem } from "./panel.js";
 
-document.head.append(make("style", { textContent: STYLE }));
 const leaf = (path) => path.split("/").at(-1);
-const join = (...parts) => parts.filter(Boolean).join("/");
+const isUnder = (path, above) => path.startsWith(`${above}/`);
 
-function render({ model, el, ask }) {
-  const [bar, form] = ["wb-bar", "wb-form"].map((className) => make("div", { className }));
-  const list = make("div", { role: "tree", ariaLabel: "Topics" });
-  const problem = make("div", { className: "wb-problem", role: "alert" });
-  const root = make("div", { className: "wb-tree tex2jax_ignore mathjax_ignore" }, bar, form, problem, list);
+export function tree(widget) {
+  const { model } = widget;
+  const panel = openPanel(widget, "wb-tree", template);
+  const $ = (selector) => panel.root.querySelector(selector);
   const folded = new Set();
-  const selected = () => model.get("selected");
-  const button = (title, onclick, more) => make("button", { onclick, ...more }, title);
-  const focus = () => list.querySelector("[aria-selected=true]")?.focus();
-  const close = () => (form.replaceChildren(), (problem.textContent = ""), focus());
-  let dragged;
+  const topics = () => model.get("topics");
+  const selected = () => (clicked ?? { path: model.get("selected") }).path;
+  const focus = () => $("[role=treeitem][aria-selected=true]")?.focus({ preventScroll: true });
+  let known = new Set(topics().map(({ path }) => path));
+  let clicked, question, refusal, dragged;
 
-  async function change(action, payload) {
-    const reply = await ask(action, payload);
-    if (reply.problem) problem.textContent = reply.problem;
-    else close();
+  async function select(path) {
+    const click = (clicked = { path });
+    panel.draw();
+    focus();
+    await panel.ask("select", { path });
+    if (clicked === click) clicked = null;
+    panel.draw();
   }
 
-  function askForPath(action, title, value) {
-    const path = selected();
-    const box = make("input", { value, ariaLabel: title, dir: "auto" });
-    box.onkeydown = ({ key, isComposing }) => void (key === "Enter" && !isComposing && change(action, { path, to: box.value }));
-    form.replaceChildren(make("small", {}, title), box);
-    box.focus();
+  function pose(next) {
+    [question, refusal] = [next, null];
+    panel.draw();
+    const box = $(".wb-question input");
+    if (box) box.value = next.value;
+    if (next) $(".wb-question :is(input, button)").focus();
+    else focus();
+  }
+
+  async function change(action, payload) {
+    const asked = question;
+    if (asked?.sent) return;
+    if (asked) asked.sent = true;
+    refusal = (await panel.ask(action, payload)).problem;
+    if (asked) asked.sent = false;
+    if (question === asked && (!refusal || action === "delete")) {
+      if (panel.root.contains(document.activeElement)) panel.root.focus({ preventScroll: true });
+      question = null;
+    }
+    panel.draw();
+    if (document.activeElement === panel.root) focus();
   }
 
   function askBeforeDeleting() {
-    const { path, size } = model.get("topics").find((topic) => topic.path === selected());
-    const choice = (title, cases) => button(title, () => change("delete", { path, cases }));
-    // Hold-out cases are not counted here, so even an empty topic keeps whatever it has.
-    if (!size) return change("delete", { path, cases: "keep" });
-    const question = make("small", {}, `Delete ${leaf(path)}? It has ${size.toLocaleString("en")} ${size === 1 ? "case" : "cases"}.`);
-    form.replaceChildren(question, choice("Move them up", "keep"), choice("Retire them", "retire"), button("Cancel", close));
-    form.querySelector("button").focus();
+    const topic = topics().find(({ path }) => path === selected());
+    if (topic.size) pose({ ...topic, action: "delete" });
+    else change("delete", { path: topic.path, size: 0, cases: "keep" });
+  }
+
+  function questionTemplate({ action, path, title, size, held }) {
+    const onKey = ({ key, isComposing, target }) => void (key === "Enter" && !isComposing && change(action, { path, to: target.value }));
+    if (action !== "delete") return html`<small>${title}</small><input aria-label=${title} dir="auto" @keydown=${onKey} />`;
+    const choice = (words, cases) => button(words, () => change(action, { path, size, cases }));
+    return html`<small>Delete ${leaf(path)}? It has ${count(size, "case")}${held ? `, ${number(held)} of them held out` : ""}.</small>
+      ${choice("Move them up", "keep")}${choice("Retire them", "retire")}${button("Cancel", () => pose(null))}`;
   }
 
   function fold(path, on) {
     if (path) folded[on ? "add" : "delete"](path);
-    draw();
+    panel.draw();
   }
 
-  function item({ path, shares, chip, tip }, at, topics) {
+  function item({ path, shares, chip, tip }) {
     const depth = path ? path.split("/").length : 0;
-    const branch = path && topics[at + 1]?.path.startsWith(`${path}/`);
-    const twist = make("span", { className: "wb-twist", onclick: () => fold(path, !folded.has(path)) }, branch && (folded.has(path) ? "▸" : "▾"));
-    const parts = Object.entries(model.get("colours")).map(([status, colour]) => make("i", { style: `width:${shares[status] * 100}%;background:${colour}` }));
-    const name = make("span", { className: "wb-name", dir: "auto", title: path }, leaf(path) || "All cases");
-    const chosen = path === selected();
-    return make(
-      "div",
-      {
-        ...{ role: "treeitem", ariaLevel: depth + 1, ariaSelected: chosen, ariaExpanded: branch ? !folded.has(path) : null },
-        ...{ path, tabIndex: chosen ? 0 : -1, draggable: Boolean(path), style: `padding-left:${Math.max(depth - 1, 0) * 12}px` },
-        onclick: () => ask("select", { path }),
-        ondragstart: () => (dragged = path),
-        ondragend: () => (dragged = undefined),
-        ondragover: (event) => void (dragged && dragged !== path && (event.preventDefault(), event.stopPropagation())),
-        ondrop: (event) => (event.stopPropagation(), change("move", { path: dragged, to: join(path, leaf(dragged)) })),
-      },
-      twist,
-      name,
-      make("span", { className: "wb-rollup", title: tip }, chip, make("span", {}, ...parts)),
-    );
+    const branch = path && topics().some((other) => isUnder(other.path, path));
+    const part = ([status, colour]) => html`<i style=${styleMap({ width: `${shares[status] * 100}%`, background: colour })}></i>`;
+    function onDrop(event) {
+      event.stopPropagation();
+      change("move", { path: dragged, to: [path, leaf(dragged)].filter(Boolean).join("/") });
+    }
+    return html`<div role="treeitem" aria-level=${depth + 1} aria-selected=${path === selected()} aria-expanded=${branch ? !folded.has(path) : nothing}
+      tabindex=${path === selected() ? 0 : -1} draggable=${Boolean(path)} .path=${path} style=${styleMap({ "padding-left": `${Math.max(depth - 1, 0) * 12}px` })}
+      @click=${() => select(path)} @keydown=${onItemKey} @dragstart=${() => (dragged = path)} @dragend=${() => (dragged = undefined)} @drop=${onDrop}
+      @dragover=${(event) => void (dragged && dragged !== path && (event.preventDefault(), event.stopPropagation()))}
+      ><span class="wb-twist" @click=${() => fold(path, !folded.has(path))}>${branch ? (folded.has(path) ? "▸" : "▾") : ""}</span
+      ><span class="wb-name" dir="auto" title=${path}>${leaf(path) || "All cases"}</span
+      ><span class="wb-rollup" title=${tip}>${chip}<span>${Object.entries(model.get("colours")).map(part)}</span></span></div>`;
   }
 
-  function draw() {
-    const focused = list.contains(document.activeElement);
-    const hidden = ({ path }) => [...folded].some((above) => path.startsWith(`${above}/`));
-    list.replaceChildren(...model.get("topics").map(item).filter((row) => !hidden(row)));
-    for (const control of [...bar.children].slice(1)) control.disabled = !selected();
-    if (focused) focus();
-  }
-
-  bar.append(
-    button("＋ Topic", () => askForPath("add", "Path of the new topic", selected() && `${selected()}/`)),
-    button("Rename", () => askForPath("move", "New path. An existing one merges the two", selected()), { title: "Rename, move or merge" }),
-    button("Delete", askBeforeDeleting),
-  );
-  root.onkeydown = (event) => {
+  function onItemKey(event) {
     const { key, target } = event;
-    if ((event.ctrlKey || event.metaKey) && key === "s") return;
-    event.stopPropagation(); // JupyterLab would take these keys as commands on the cell.
-    if (key === "Escape") close();
-    if (target.role !== "treeitem" || !key.startsWith("Arrow")) return;
+    if (!key.startsWith("Arrow")) return;
     event.preventDefault();
     if (key === "ArrowLeft" || key === "ArrowRight") fold(target.path, key === "ArrowLeft");
-    else (key === "ArrowUp" ? target.previousSibling : target.nextSibling)?.click();
-  };
-  el.append(root);
-  draw();
-  model.on("change:topics change:selected", draw);
-  return () => model.off("change:topics change:selected", draw);
-}
+    else (key === "ArrowUp" ? target.previousElementSibling : target.nextElementSibling)?.click();
+  }
 
-export default { render };
+  function template() {
+    const path = selected();
+    const shown = topics().filter((topic) => ![...folded].some((above) => isUnder(topic.path, above)));
+    const rename = { action: "move", path, title: "New path. An existing one merges the two", value: path };
+    return html`<div class="wb-bar">
+        ${button("+ Topic", () => pose({ action: "add", title: "Path of the new topic", value: path && `${path}/` }))}
+        ${button("Rename", () => pose(rename), { help: "Rename, move or merge", enabled: Boolean(path) })}
+        ${button("Delete", askBeforeDeleting, { enabled: Boolean(path) })}
+      </div>
+      ${question ? html`<div class="wb-question">${questionTemplate(question)}</div>` : nothing}${problem(refusal)}
+      <div role="tree" aria-label="Topics">${repeat(shown, (topic) => topic.path, item)}</div>`;
+  }
+
+  // A new topic is shown, wherever it was added.
+  function onTopics() {
+    const paths = topics().map(({ path }) => path);
+    const wanted = [...paths.filter((path) => !known.has(path)), selected()];
+    for (const above of folded) if (wanted.some((path) => isUnder(path, above))) folded.delete(above);
+    known = new Set(paths);
+    panel.draw();
+  }
+
+  panel.root.addEventListener("keydown", ({ key }) => key === "Escape" && pose(null));
+  panel.draw();
+  panel.watch("change:topics change:selected", onTopics);
+  return panel.close;
+}

@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 import workbench as wb
+from tests.widgets.acting import act, typed
 from workbench.cases.schema import LABELS
 from workbench.widgets.case_table import CaseTable
 from workbench.widgets.comparison_panel import comparison_panel
@@ -23,7 +24,6 @@ from workbench.widgets.explorer_panel import ExplorerPanel
 from workbench.widgets.run_panel import results_grid
 
 WORDS = Path(__file__).parents[2].joinpath("LICENSE").read_text().lower().split()
-VIEW = {"query": {}, "start": 0, "shown": {}}
 MOST_EMBEDDED = 10_000
 
 
@@ -74,18 +74,18 @@ def steps(size):
     wb.read_cases("out.xlsx")
     yield "`read_cases` from xlsx"
     table = CaseTable(cases._store)
-    table.on_page(VIEW)
+    act(table)
     yield "Table: open"
-    table.on_set(VIEW | {"keys": [ids[1]], "names": ["notes"], "text": "typed", "seen": {}})
+    typed(table, ids[1], "notes", "typed")
     yield "Table: edit, saved and confirmed"
-    table.answered()
+    cases._store.flush()
     yield "Table: rewrite the files after it"
     for name, query in (
         ("sort", {"sort": "input"}),
         ("filter", {"filters": {"label": ["tone"]}}),
         ("search", {"search": "the 7"}),
     ):
-        table.on_page(VIEW | {"query": query})
+        act(table, query=query)
         yield f"Table: {name}"
     table.close()
     v1 = cases.run(answering(70), name="v1")
@@ -100,7 +100,7 @@ def steps(size):
     yield "`results`"
     v1.chart(by="category")
     yield "`chart` of 60 categories"
-    v1._repr_html_(), results_grid(v1._outcome).on_page(VIEW)
+    v1._repr_html_(), act(results_grid(v1._outcome))
     yield "Run: summary and table"
     change = wb.compare(v1, v2)
     repr(change), change.broken

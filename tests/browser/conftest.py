@@ -5,6 +5,14 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.browser.lab import QUIET, Notebook, serve
+from tests.browser.pace import slow_down
+
+pytest.register_assert_rewrite("tests.browser.walk")
+
+
+@pytest.fixture(autouse=True)
+def at_a_persons_pace(monkeypatch):
+    slow_down(monkeypatch)
 
 
 @pytest.fixture(scope="module")
@@ -35,9 +43,9 @@ def notebook(browser, server, folder):
     """Opens a notebook with these cells. Anything that the page throws fails the test."""
     opened = []
 
-    def open_with(*cells):
-        Notebook.write(folder / "test.ipynb", *cells)
-        opened.append(Notebook(browser, server[1], f"{folder.name}/test.ipynb"))
+    def open_with(*cells, name="test"):
+        Notebook.write(folder / f"{name}.ipynb", *cells)
+        opened.append(Notebook(browser, server[1], f"{folder.name}/{name}.ipynb", folder))
         return opened[-1]
 
     yield open_with

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import nbformat
 from playwright.sync_api import expect
 
 expect.set_options(timeout=30_000)
+KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -56,7 +58,8 @@ def serve(folder):
 class Notebook:
     """One open notebook. `errors` collects what the page throws."""
 
-    def __init__(self, browser, address, path, width=1280, height=900):
+    def __init__(self, browser, address, path, folder, width=1280, height=900):
+        self.folder = folder
         permissions = ["clipboard-read", "clipboard-write"]
         self.page = browser.new_page(viewport={"width": width, "height": height}, permissions=permissions)
         self.errors = []
@@ -72,9 +75,8 @@ class Notebook:
         nbformat.write(notebook, file)
 
     def wait_for_kernel(self):
-        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
-        self.page.wait_for_function(f"{kernel}?.connectionStatus === 'connected'", timeout=90_000)
-        self.page.evaluate(f"{kernel}.requestKernelInfo().then(() => null)")
+        self.page.wait_for_function(f"{KERNEL}?.connectionStatus === 'connected'", timeout=90_000)
+        self.page.evaluate(f"{KERNEL}.requestKernelInfo().then(() => null)")
 
     def command(self, name, **arguments):
         self.page.evaluate(
@@ -90,6 +92,26 @@ class Notebook:
         self.command("notebook:run-cell")
         return self.cell(index).locator(".jp-OutputArea")
 
+    def start(self, index):
+        """Run a cell, and do not wait for it."""
+        self.page.evaluate("index => { jupyterapp.shell.currentWidget.content.activeCellIndex = index }", index)
+        self.page.evaluate("() => { jupyterapp.commands.execute('notebook:run-cell') }")
+
+    @contextmanager
+    def busy(self):
+        """The kernel runs something, and answers no widget, until the block ends."""
+        flag = self.folder / f"busy-{uuid4().hex}"
+        code = (
+            f"import os, time\nopen({str(flag)!r}, 'w').close()\nwhile os.path.exists({str(flag)!r}): time.sleep(0.01)"
+        )
+        self.page.evaluate(f"code => void {KERNEL}.requestExecute({{code}})", code)
+        while not flag.exists():
+            self.page.wait_for_timeout(10)
+        try:
+            yield
+        finally:
+            flag.unlink()
+
     def restart(self):
         self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
         self.wait_for_kernel()
@@ -100,7 +122,7 @@ class Notebook:
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
 
     def close(self):
-        self.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
         self.page.context.close()
 
 
@@ -111,14 +133,14 @@ class Table:
         self.root = output.locator(".wb-ready > .wb-grid").filter(visible=True)
         self.keys = output.page.keyboard
         expect(self.root).to_be_visible()
+        self.box, self.scroller = self.root.locator("textarea"), self.root.locator(".wb-scroller")
 
     def cell(self, row, name):
         """Rows count from 1, as their numbers do."""
-        number = self.root.page.locator(f'.wb-number:text-is("{row}")')
-        return self.root.locator(".tabulator-row", has=number).locator(f'[tabulator-field="{name}"]')
+        return self.root.locator(f'.wb-row[aria-rowindex="{row}"] [data-name="{name}"]')
 
     def column(self, name):
-        return self.root.locator(f'.tabulator-row [tabulator-field="{name}"]')
+        return self.root.locator(f'.wb-row [data-name="{name}"]')
 
     def button(self, name):
         return self.root.get_by_role("button", name=name, exact=True)
@@ -126,7 +148,26 @@ class Table:
     def says(self, text):
         expect(self.root.locator(".wb-foot")).to_contain_text(text)
 
+    def settle(self):
+        """Wait until the kernel has answered everything."""
+        self.root.evaluate("async root => { while (root.ariaBusy) await new Promise(done => setTimeout(done, 5)) }")
+
+    def type(self, text):
+        for part in re.split(r"([\t\n])", text):
+            if part in ("\t", "\n"):
+                self.keys.press("Tab" if part == "\t" else "Enter")
+            elif part:
+                self.keys.type(part)
+
     def type_into(self, row, name, text):
         self.cell(row, name).click()
-        self.keys.type(text)
-        self.keys.press("Enter")
+        self.type(text + "\n")
+
+    def paste(self, text):
+        self.root.page.evaluate("text => navigator.clipboard.writeText(text)", text)
+        self.keys.press("Control+v")
+
+    def toggle_column(self, name):
+        self.button("Columns ▾").click()
+        self.root.get_by_role("checkbox", name=re.compile(f"^{name}")).click()
+        self.keys.press("Escape")

@@ -54,8 +54,7 @@ def test_an_interrupt_stops_a_run_that_shows_its_progress_and_keeps_what_finishe
     slow = "import time\ncases.run(lambda text: time.sleep(600 * (text == '3')) or text, name='slow')"
     book = notebook(SET_UP, slow)
     book.run(0)
-    book.page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 1")
-    book.page.evaluate("() => { jupyterapp.commands.execute('notebook:run-cell') }")
+    book.start(1)
     expect(book.cell(1)).to_contain_text("slow: 3 of 10 · 3 pass")
     book.command("notebook:interrupt-kernel")
     expect(book.cell(1)).to_contain_text("3 of 10 results are kept")

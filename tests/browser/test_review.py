@@ -14,7 +14,7 @@ run.review()
 def test_a_run_is_reviewed_from_the_keyboard_and_its_cases_are_fixed_on_the_way(notebook, folder):
     opened = notebook(SET_UP)
     panel, keys = opened.run(0).locator(".wb-review"), opened.page.keyboard
-    page, message = panel.locator(".page"), panel.get_by_role("status")
+    page, message = panel.locator(".wb-output"), panel.get_by_role("status")
     expect(page).to_contain_text("<img src=x onerror=alert(1)>")
     expect(panel.locator("img")).to_have_count(0)
     expect(panel).not_to_contain_text("automatic verdict")
@@ -24,11 +24,11 @@ def test_a_run_is_reviewed_from_the_keyboard_and_its_cases_are_fixed_on_the_way(
         keys.press(key)
         expect(page).not_to_have_text(before, use_inner_text=True)
 
-    panel.locator(".count").click()
+    panel.locator(".wb-count").click()
     keys.type("nfalls short")  # N opens the note, where F and S are only letters.
     keys.press("Enter")
     press("f")
-    expect(panel.locator(".previous")).to_contain_text("automatic verdict")
+    expect(panel.locator(".wb-previous")).to_contain_text("automatic verdict")
     press("s")
     press("b")
     expect(panel).not_to_contain_text("automatic verdict")
@@ -36,11 +36,14 @@ def test_a_run_is_reviewed_from_the_keyboard_and_its_cases_are_fixed_on_the_way(
     expect(page).to_contain_text("Already answered")
     expect(panel.get_by_label("Note")).to_have_value("falls short")
 
-    panel.get_by_label("Failure label").fill("tone")
+    panel.get_by_label("Note").press_sequentially("It ")
+    keys.press("Enter")
+    expect(message).to_have_text("Note saved.")
+    panel.get_by_label("Failure label").press_sequentially("tone")
     keys.press("Enter")
     expect(message).to_have_text("Label saved.")
     panel.get_by_role("button", name="Edit criteria").click()
-    panel.get_by_label("max_words").fill("many")
+    panel.get_by_label("max_words").press_sequentially("many")
     panel.get_by_role("button", name="Save criteria").click()
     expect(message).to_contain_text("many")
     panel.get_by_role("button", name="Pass").click()
@@ -62,6 +65,30 @@ def test_a_run_is_reviewed_from_the_keyboard_and_its_cases_are_fixed_on_the_way(
     results = cases.runs["v1"].results.set_index("id")
     assert list(results["marked"]) == ["sampled"] * 4
     (failed,) = results.index[results["status"] == "fail"]
-    assert results.loc[failed, "mark_note"] == "falls short"
+    assert results.loc[failed, "mark_note"] == "It falls short"
     fixed = cases.cases.set_index("id").loc[failed]
     assert (fixed["label"], fixed["max_words"], fixed["reference"]) == ("tone", 40, results.loc[failed, "output"])
+
+
+def test_each_answer_goes_to_the_output_that_was_showing_even_while_the_kernel_is_busy(notebook, folder):
+    opened = notebook(SET_UP.replace("range(4)", "range(8)").replace("{text}", "{text}" + "\\nmore" * 80))
+    panel, keys = opened.run(0).locator(".wb-review"), opened.page.keyboard
+    question, output = panel.locator(".wb-output .wb-text").first, panel.locator(".wb-sides > div").last
+    seen = [question.inner_text()]
+    panel.get_by_role("button", name="Pass").dblclick()
+    expect(panel).to_contain_text("1 of 8 marked")
+    with opened.busy():
+        for key in "fpf":
+            seen.append(question.inner_text())
+            keys.press(key)
+        expect(panel).to_contain_text("3 answers to save")
+    expect(panel).to_contain_text("4 of 8 marked")
+    results = wb.EvalSet(folder / "cases").runs["v1"].results.set_index("input").dropna(subset="marked")
+    assert results["status"].to_dict() == dict(zip(seen, ["pass", "fail", "pass", "fail"], strict=True))
+
+    keys.type("bbbs")
+    expect(question).to_have_text(seen[2])
+    expect(panel.get_by_role("button", name="Pass")).to_have_attribute("aria-pressed", "true")
+    expect(panel.get_by_text("Already answered")).to_be_in_viewport()
+    keys.press("ArrowDown")
+    assert output.evaluate("side => side.scrollTop") > 0

@@ -1,10 +1,6 @@
-import threading
-
 import pytest
 
 import workbench as wb
-from tests.explore.writers import DISTINCT, writer
-from workbench.widgets.explorer_panel import ExplorerPanel
 
 
 @pytest.fixture
@@ -16,10 +12,6 @@ def claims(cases):
 
 def categories(cases):
     return dict(cases.cases[["id", "category"]].fillna("").values)
-
-
-def panel_of(explorer):
-    return ExplorerPanel(explorer._session, explorer._origin)
 
 
 def test_topics_are_added_moved_and_merged_with_all_under_them(claims):
@@ -38,26 +30,6 @@ def test_deleting_a_topic_never_silently_takes_its_cases(claims):
     claims.topics.delete("Claims/Denials", cases="keep")
     claims.topics.delete("Claimsdesk", cases="retire")
     assert categories(claims) == dict.fromkeys("abc", "Claims")
-
-
-def test_a_chip_rolls_up_all_under_its_topic_and_selecting_it_filters_the_table(claims):
-    explorer = claims.explore(str.upper)
-    explorer.run()
-    panel = panel_of(explorer)
-    chips = {topic["path"]: topic["chip"] for topic in panel.tree.topics}
-    assert chips == {
-        "": "2/4",
-        "Claims": "2/3",
-        "Claims/Denials": "1/2",
-        "Claims/Denials/Late": "0/1",
-        "Claimsdesk": "0/1",
-    }
-    panel.tree.on_select({"path": "Claims/Denials"})
-    rows = panel.table.on_page({"query": {}, "start": 0, "shown": {}})["rows"]
-    assert [(row["input"], row["_tips"]["status"]) for row in rows] == [
-        ("b", "✓ expected"),
-        ("c", "✗ expected: expected 'cc', got 'C'"),
-    ]
 
 
 def test_changed_criteria_are_stale_until_scored_again_with_no_call(claims):
@@ -118,32 +90,35 @@ def test_a_scratch_copy_lasts_and_exports_only_what_was_done_in_it(claims):
     assert categories(wb.EvalSet("elsewhere")) == {"f": "Other"}
 
 
-def test_rows_arrive_while_the_model_is_still_writing_and_stop_keeps_them(cases):
-    good, scored, release = writer(DISTINCT, each=2, expected="x"), threading.Semaphore(0), threading.Event()
-
-    def model(messages):
-        return good(messages) if not good.asked else release.wait()
-
-    explorer = cases.explore(str, model=model, checks=[lambda output, case: scored.release() or True])
-    panel = panel_of(explorer)
-    guide, _, suggest = panel.tabs.children[1].children[0].children
-    guide.value = "Tickets"
-    suggest.click()
-    thread = panel.worker.thread
-    assert scored.acquire(timeout=60)
-    assert scored.acquire(timeout=60)
-    panel.worker.stop()
-    thread.join(60)
-    release.set()
-    assert panel.tabs.titles[1] == "Suggestions (2)"
-    assert len(cases) == 0
+def echo(messages):
+    return messages[-1]["content"]
 
 
-def test_keep_adds_a_case_and_never_changes_one(cases):
-    cases.add("known", expected="right")
-    panel = panel_of(cases.explore(str))
-    typed, expected, _, keep = panel.children[1].children[0].children[0].children
-    for typed.value, expected.value in (("known", "wrong"), ("broken", '{"a": 1'), ("new", "x")):
-        keep.click()
-    assert cases.cases[["input", "expected"]].values.tolist() == [["known", "right"], ["new", "x"]]
-    assert typed.value == expected.value == ""
+def test_a_new_prompt_is_compared_with_the_one_it_edits_on_todays_cases(claims):
+    v1 = wb.Prompt("{{ input }}", model=echo)
+    claims.run(v1, name="v1")
+    claims.run(lambda text: "", name="unrelated")
+    claims.add("e", id="e", expected="ee")
+    change = claims.explore(v1).run_prompt("{{ input }}{{ input }}", name="v2")
+    assert "v1" in repr(change) and "unrelated" not in repr(change)
+    assert (list(change.fixed["id"]), list(change.broken["id"])) == (["c", "d", "e"], ["a", "b"])
+
+
+def test_a_stored_run_has_its_prompt_and_the_explorer_goes_on_from_it(claims):
+    ran = claims.run(wb.Prompt("{{ input }}", system="Be <b>brief</b>.", model=echo), name="v1")
+    assert claims.run(ran.prompt).pass_rate == 0.5
+    assert claims.run(str).prompt is None
+    stored = claims.runs["v1"]
+    assert (stored.prompt.template, stored.prompt.system) == ("{{ input }}", "Be <b>brief</b>.")
+    assert "Be &lt;b&gt;brief" in stored._repr_html_()
+    with pytest.raises(wb.WorkbenchError, match="ran on echo, which is not set up"):
+        claims.run(stored.prompt)
+    explorer = claims.explore(stored, model=echo)
+    assert list(explorer.results["output"]) == list("abcd")
+    assert list(explorer.run_prompt("{{ input }}{{ input }}").fixed["id"]) == ["c", "d"]
+
+
+def test_a_stored_prompt_on_claude_runs_again_as_it_was(claims, api):
+    claims.run(wb.Prompt("Say {{ input }}", model=wb.Claude(max_tokens=77)), name="v1")
+    claims.run(claims.runs["v1"].prompt, name="again")
+    assert [request["max_tokens"] for request in api.requests] == [77] * 8

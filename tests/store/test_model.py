@@ -70,9 +70,9 @@ class SetAndDictionary(RuleBasedStateMachine):
     def change_in_the_table_and_undo(self, data, answer, then, retire):
         id, sheet = self.pick(data), Sheet(self.cases._store)
         sheet.retire([id]) if retire else sheet.write([(id, {"expected": answer})], {})
-        sheet.undo()
+        sheet.steps.undo()
         if then == "redo":
-            sheet.redo()
+            sheet.steps.redo()
             self.active[id] = answer
             if retire:
                 del self.active[id]

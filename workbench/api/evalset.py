@@ -104,7 +104,7 @@ class EvalSet:
             )
         case = clean_fields({"input": input, **fields})
         ids = edits.with_ids([case])
-        if notice := change_views.update_notice(edits.declare(self._store, "add", ids, [case])):
+        if notice := change_views.update_notice(self._store.change("add", edits.declaring(ids, [case]))):
             tell(notice)
         return ids[0]
 
@@ -126,7 +126,8 @@ class EvalSet:
         >>> tickets.extend("cases.csv", columns={"input": "Ticket text", "vars": ["language"]})
         """
         found = reading.read(source, columns, encoding, sheet)
-        changes = edits.take_in(self._store, found.cases, found.exported_from, found.fields, found.tabular)
+        plan = edits.import_plan(self._store, found.cases, found.exported_from, found.fields, found.tabular)
+        changes = self._store.change("extend", plan)
         for notice in filter(None, [*found.notices, change_views.update_notice(changes)]):
             tell(notice)
         return Imported(*change_views.tally(changes, len(found.cases)), found.columns, found.notices, found.tool)
@@ -271,12 +272,13 @@ class EvalSet:
         """
         from workbench.api.suggestions import Suggestions
         from workbench.explore import sources
+        from workbench.explore.batch import Batch
         from workbench.explore.scores import Scores
 
         scores = Scores(target, checks, judge, concurrency)
         logs = None if pool is None else sources.read_pool(pool, columns)
-        batch = sources.suggestions(self._store, scores, topic=topic, guide=guide, n=n, model=model, pool=logs)
-        return Suggestions(batch).regenerate()
+        request = sources.suggestions(self._store, scores, topic=topic, guide=guide, n=n, model=model, pool=logs)
+        return Suggestions(Batch(self._store, scores), request).regenerate()
 
     def vary(self, *ids: str, target: Any = None, checks: Checks = (), judge: Judge | None = None) -> Suggestions:
         """Suggest each of these cases in capitals, with typos, and buried in a long message. It needs no model.
@@ -285,9 +287,11 @@ class EvalSet:
         """
         from workbench.api.suggestions import Suggestions
         from workbench.explore import sources
+        from workbench.explore.batch import Batch
         from workbench.explore.scores import Scores
 
-        return Suggestions(sources.variations(self._store, Scores(target, checks, judge), ids)).regenerate()
+        batch = Batch(self._store, Scores(target, checks, judge))
+        return Suggestions(batch, sources.variations(self._store, ids)).regenerate()
 
     def explore(
         self,
@@ -303,20 +307,20 @@ class EvalSet:
     ) -> Explorer:
         """A panel for hunting failures: a topic tree, inputs to try, suggestions and a prompt editor.
 
-        target, judge: one, or a list or dict of several to choose among.
+        target, judge: one, or a list or dict of several to choose among. A stored run stands for its prompt.
         model, pool, columns: where suggestions come from, as in `suggest`.
         scratch: work on a copy, and export from it what is worth keeping.
 
         >>> tickets.explore({"old": v1, "new": v2})
         """
-        from workbench.api.explorer import Explorer
+        from workbench.api.explorer import Explorer, with_stored
         from workbench.explore.scratch import scratch_copy
         from workbench.explore.session import Session
         from workbench.explore.sources import read_pool
 
         logs = None if pool is None else read_pool(pool, columns)
         store = scratch_copy(self._store) if scratch else self._store
-        return Explorer(Session(store, target, checks, judge, model, logs, concurrency), self._store)
+        return Explorer(Session(store, with_stored(target), checks, judge, model, logs, concurrency), self._store)
 
     def __repr__(self) -> str:
         return f"EvalSet({self.path.name!r}: {count(len(self), 'case')}, version {self.version})"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,21 @@ from workbench.api.suggestions import RESULTS, Suggestions, frame_of
 from workbench.cases.schema import Case, clean_fields
 from workbench.errors import WorkbenchError
 from workbench.explore import scratch, sources
+from workbench.explore.batch import Batch
 from workbench.explore.session import Session
 from workbench.store.case_store import CaseStore, open_store
+from workbench.store.run_store import list_runs, whole
 from workbench.views.progress import progress
 from workbench.wording import count, tell
+
+
+def with_stored(targets: Any) -> Any:
+    """The targets, in the shape given, with each run as the explorer knows it."""
+    if isinstance(targets, Mapping):
+        return {name: with_stored(target) for name, target in targets.items()}
+    if isinstance(targets, list | tuple):
+        return list(map(with_stored, targets))
+    return targets._stored if isinstance(targets, Run) else targets
 
 
 class Explorer:
@@ -40,7 +51,7 @@ class Explorer:
         return self._frame(self._session.cases())
 
     def use(self, target: str | None = None, *, checks: Iterable[str] | None = None, judge: str | None = None) -> None:
-        """Choose by name among the targets, checks and judges that were passed in."""
+        """Choose by name among the targets, checks and judges that were passed in, or a stored run's prompt."""
         self._session.use(target, checks, judge)
 
     def run(self, topic: str | None = None) -> None:
@@ -63,15 +74,18 @@ class Explorer:
         """As `EvalSet.suggest`, with this explorer's target, checks, judge and model or pool."""
         own = self._session
         source: dict[str, Any] = {"model": own.model} if own.pool is None else {"pool": own.pool}
-        return Suggestions(
-            sources.suggestions(own.store, own.scores, topic=topic, guide=guide, n=n, **source)
-        ).regenerate()
+        request = sources.suggestions(own.store, own.scores, topic=topic, guide=guide, n=n, **source)
+        return Suggestions(Batch(own.store, own.scores), request).regenerate()
 
     def run_prompt(self, template: str, *, system: str | None = None, name: str | None = None) -> Comparison | Run:
-        """Run a new prompt on the current one's model, make it the target, and compare it with the previous run."""
+        """Run a new prompt on the current one's model, compare it with the current target, and make it the target.
+
+        With no target, it is compared with the latest full run, if there is one.
+        """
+        latest = whole(list_runs(self._session.store.folder))[-1:]
         with progress(name or "Running") as watch:
             stored = self._session.run_prompt(template, system, name, watch)
-        runs = [Run(self._session.store, run) for run in stored]
+        runs = [Run(self._session.store, run) for run in [*latest, *stored][-2:]]
         return compare(*runs) if len(runs) > 1 else runs[0]
 
     def export(self, to: EvalSet | str | os.PathLike[str] | None = None, *, topic: str | None = None) -> None:

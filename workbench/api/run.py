@@ -11,6 +11,7 @@ from workbench.cases.results import FAILING
 from workbench.cases.selection import select
 from workbench.errors import WorkbenchError
 from workbench.models.choice import from_description
+from workbench.models.prompt import Prompt, stored_prompt
 from workbench.running.jobs import jobs_to_rescore
 from workbench.running.launch import launch, name_for
 from workbench.running.plan import TIMEOUT, Concurrency, Plan, at_least_one, make_plan
@@ -63,6 +64,15 @@ class Run:
     def version(self) -> str:
         """The version of the set that was run."""
         return self._stored.info.version
+
+    @property
+    def prompt(self) -> Prompt | None:
+        """The prompt that was run, to read, change or run again. None if the target was not a Prompt.
+
+        >>> tickets.runs["v1"].prompt.template
+        """
+        at_hand = self._plan and self._plan.target and self._plan.target.model
+        return stored_prompt(self._stored.info.target, [at_hand] if at_hand else [])
 
     @property
     def finished(self) -> bool:

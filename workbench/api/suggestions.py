@@ -7,7 +7,7 @@ import pandas as pd
 from workbench.cases import columns
 from workbench.cases.results import RESULT_SHAPES
 from workbench.cases.schema import SHAPES, Case, Shape, clean_fields
-from workbench.explore.batch import Batch
+from workbench.explore.batch import Batch, Request
 from workbench.views import exploring
 from workbench.views.progress import progress
 from workbench.wording import tell
@@ -28,8 +28,8 @@ class Suggestions:
     >>> found.accept(*found.rows.query("status == 'fail'")["id"])
     """
 
-    def __init__(self, batch: Batch) -> None:
-        self._batch = batch
+    def __init__(self, batch: Batch, request: Request) -> None:
+        self._batch, self._request = batch, request
 
     @property
     def rows(self) -> pd.DataFrame:
@@ -69,14 +69,14 @@ class Suggestions:
         return self
 
     def regenerate(self) -> Self:
-        """Replace these with others. If it is interrupted or fails midway, the rows that arrived stay."""
+        """Replace these with others, but keep the edited ones. If it stops midway, the rows that arrived stay."""
         try:
             with progress("Suggesting") as watch:
-                self._batch.fill(watch)
+                self._batch.fill(self._request, watch)
         except KeyboardInterrupt:
             if not self._batch.arrived:
                 raise
-        if len(self._batch.arrived) < self._batch.wanted:
+        if len(self._batch.arrived) < self._request.n:
             tell(self._batch.summary())
         return self
 

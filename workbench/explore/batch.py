@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from threading import RLock
 from typing import Any
 
@@ -11,13 +12,14 @@ from workbench.analysis.similarity import Vectors
 from workbench.cases.results import FAILING
 from workbench.cases.schema import Case, check_whole, derive_id
 from workbench.errors import WorkbenchError, nearest
-from workbench.explore import novelty
+from workbench.explore import novelty, topics
 from workbench.explore.generation import Source
 from workbench.explore.scores import Scores
 from workbench.running.launch import Watch
 from workbench.running.pipeline import Tally
 from workbench.store import edits, records
-from workbench.store.case_store import CaseStore
+from workbench.store.case_store import CaseStore, Change
+from workbench.store.undo import Step, UndoStack
 from workbench.wording import count, quote
 
 ORDERS = ("diversity", "failures", "novelty")
@@ -25,53 +27,74 @@ FIRST_STATUS = "status_when_accepted"
 """In an accepted case's `meta`. It tells later picks where failures lie before the case has been in a run."""
 
 
+@dataclass(frozen=True)
+class Request:
+    source: Callable[[Sequence[Case]], Source]
+    """It is given the list of cases kept so far."""
+    n: int
+    allows_copies: bool = False
+
+
+@dataclass(frozen=True)
+class _Suggestion:
+    case: Case
+    moves: int
+    """How many topics had been moved when its category was right."""
+    edited: bool = False
+
+
 class Batch:
-    """`source` is given the list of cases kept so far. Nothing is stored until it is accepted."""
+    """Nothing is stored until it is accepted. Whatever changes or removes a suggestion can be undone with `steps`."""
 
-    def __init__(
-        self, store: CaseStore, source: Callable[[Sequence[Case]], Source], n: int, scores: Scores, copies: bool = False
-    ) -> None:
-        self.store, self.wanted, self.scores = store, n, scores
-        self._source, self._allows_copies = source, copies
-        self._lock = RLock()
-        self._offered: list[Case] = []
-        self.order = "diversity"
-        self._clear()
-
-    def _clear(self) -> None:
-        self.pending: dict[str, Case] = {}
+    def __init__(self, store: CaseStore, scores: Scores, steps: UndoStack | None = None) -> None:
+        self.store, self.scores, self.steps = store, scores, steps or UndoStack()
+        self.request: Request | None = None
         self.arrived: list[Case] = []
         self.held_back: list[Case] = []
-        self.problem: str | None = None
-        self._measures: dict[str, dict[str, float | None]] = {}
-        self.complete = False
+        self.order = "diversity"
+        self.revision = 0
+        self._waiting: dict[str, _Suggestion] = {}
+        self._offered: list[Case] = []
+        self._novelty: dict[str, float | None] = {}
+        self._diversity: dict[str, float] = {}
+        self._problem: str | None = None
+        self._complete = True
+        self._lock = RLock()
 
-    def fill(self, watch: Watch) -> None:
-        """Replace the suggestions with new ones. Whatever stops it, those that have arrived stay."""
+    @property
+    def pending(self) -> dict[str, Case]:
+        with self._lock:
+            return {id: self._case(suggestion) for id, suggestion in self._waiting.items()}
+
+    def fill(self, request: Request, watch: Watch) -> None:
+        """Replace the suggestions, other than edited ones, as soon as the first new one arrives.
+
+        Whatever stops it, those that have arrived stay.
+        """
         with self._lock:
             self._offered += self.arrived
-            self._clear()
+            self.request, self.arrived, self.held_back, self._problem = request, [], [], None
         vectors: list[Vectors] = []
 
         def follow(tally: Tally) -> None:
-            tally.wanted = self.wanted
+            tally.wanted = request.n
             watch(tally)
 
         try:
-            with closing(self._source(self.arrived)) as source:
-                self.scores.evaluate(self._admitted(source, vectors), follow)
+            moves = len(topics.moves(self.store))
+            with closing(request.source(self.arrived)) as source:
+                self.scores.evaluate(self._admitted(request, source, moves, vectors), follow)
         except WorkbenchError as error:
             if not self.arrived:
                 raise
-            self.problem = str(error)
+            self._problem = str(error)
         finally:
-            for case, distance in zip(
-                self.arrived, novelty.diversity(np.array(vectors)) if vectors else (), strict=False
-            ):
-                self._measures[case["id"]]["diversity"] = distance
-            self.complete = True
+            if vectors:
+                ids = [case["id"] for case in self.arrived]
+                self._diversity.update(zip(ids, novelty.diversity(np.array(vectors)), strict=False))
+            self._complete = True
 
-    def _admitted(self, source: Source, vectors: list[Vectors]) -> Iterator[list[Case]]:
+    def _admitted(self, request: Request, source: Source, moves: int, vectors: list[Vectors]) -> Iterator[list[Case]]:
         with self.store.folder.threads:
             known = novelty.Known(self.store.folder, self.store.snapshot().cases)
             earlier = [*self._offered, *(case for case in self.store.current().values() if "retired" in case)]
@@ -81,26 +104,42 @@ class Batch:
             fresh = []
             for fields, vector in zip(found, known.vectors(found) if found else (), strict=True):
                 case = records.ordered(fields | {"id": derive_id(fields)})
-                repeated = case["id"] in self._measures or case["id"] in self.store.current()
-                if repeated or (not self._allows_copies and known.has_copy_of(case, vector)):
+                copy = not request.allows_copies and known.has_copy_of(case, vector)
+                if not copy and len(self.arrived) == request.n:
+                    continue
+                if copy or not self._admit(_Suggestion(case, moves)):
                     self.held_back.append(case)
-                elif len(self.arrived) < self.wanted:
-                    known.add(case, vector)
-                    vectors.append(vector)
-                    fresh.append(case)
-                    with self._lock:
-                        self._measures[case["id"]] = {"diversity": None, "novelty": known.novelty(vector)}
-                        self.arrived.append(case)
-                        self.pending[case["id"]] = case
+                    continue
+                known.add(case, vector)
+                self._novelty[case["id"]] = known.novelty(vector)
+                vectors.append(vector)
+                fresh.append(case)
             yield fresh
-            if len(self.arrived) == self.wanted:
+            if len(self.arrived) == request.n:
                 return
+
+    def _admit(self, suggestion: _Suggestion) -> bool:
+        id = suggestion.case["id"]
+        if id in self.store.current():
+            return False
+        with self._lock:
+            if id in self._waiting and (self.arrived or self._waiting[id].edited):
+                return False
+            if not self.arrived:
+                self._complete = False
+                replaced = [id for id, other in self._waiting.items() if not other.edited]
+                self._change(f"the replacement of {count(len(replaced), 'suggestion')}", dict.fromkeys(replaced))
+            self.arrived.append(suggestion.case)
+            self._put({id: suggestion})
+        return True
 
     def rows(self) -> list[Case]:
         """In the order of arrival until the batch is complete."""
-        with self._lock:
-            rows = [self.scores.row(case) | self._measures[id] for id, case in self.pending.items()]
-        if self.complete:
+        rows = [
+            self.scores.row(case) | {"diversity": self._diversity.get(id), "novelty": self._novelty.get(id)}
+            for id, case in self.pending.items()
+        ]
+        if self._complete:
             rows.sort(key=lambda row: -(row["novelty" if self.order == "novelty" else "diversity"] or 0))
             rows.sort(key=lambda row: self.order == "failures" and row.get("status") not in FAILING)
         return rows
@@ -109,47 +148,80 @@ class Batch:
         if by not in ORDERS:
             raise WorkbenchError(f"Suggestions cannot be sorted by {quote(by)}. {nearest(by, ORDERS)}")
         self.order = by
+        self.revision += 1
 
     def edit(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
         with self._lock:
-            edited = {id: records.ordered({**self.find(id), **fields, "id": id}) for id, fields in changes.items()}
-            for case in edited.values():
-                check_whole(case)
-            self.pending |= edited
+            edited = {}
+            for id, fields in changes.items():
+                before = self._find(id)
+                check_whole(case := records.ordered({**before, **fields, "id": id}))
+                if case != before:
+                    edited[id] = _Suggestion(case, len(topics.moves(self.store)), edited=True)
+            self._change(f"a change to {count(len(edited), 'suggestion')}", edited)
 
     def evaluate(self, watch: Watch) -> None:
         """Bring the verdicts up to date after edits. The target is called only where the input has changed."""
         self.scores.update(list(self.pending.values()), watch)
+        self.revision += 1
 
     def accept(self, ids: Iterable[str]) -> list[str]:
         """Add them to the set. Accepting one again changes nothing."""
-        with self._lock, self.store.folder.locked():
-            cases = [self.find(id) for id in edits.distinct(ids) if id not in self.store.current()]
-            edits.edit(self.store, {}, map(self._with_status, cases), "accept")
-            self.pending = {id: case for id, case in self.pending.items() if id not in self.store.current()}
+        ids = edits.distinct(ids)
+        with self.store.folder.locked(), self._lock:
+            cases = [self._find(id) for id in ids if id not in self.store.current()]
+            changes = edits.edit(self.store, {}, map(self._with_status, cases), "accept")
+            gone = dict.fromkeys(id for id in ids if id in self._waiting)
+            self._change(f"the acceptance of {count(len(gone), 'suggestion')}", gone, changes)
         return [case["id"] for case in cases]
 
     def dismiss(self, ids: Iterable[str]) -> None:
         with self._lock:
-            for case in [self.find(id) for id in edits.distinct(ids)]:
-                del self.pending[case["id"]]
-
-    def find(self, id: str) -> Case:
-        if id not in self.pending:
-            raise WorkbenchError(f"No waiting suggestion has the id {quote(id)}. See `.rows` for those that are left.")
-        return self.pending[id]
+            gone = dict.fromkeys(self._find(id)["id"] for id in edits.distinct(ids))
+            self._change(f"the dismissal of {count(len(gone), 'suggestion')}", gone)
 
     def summary(self) -> str:
-        short = f"{len(self.arrived):,} of the " if len(self.arrived) < self.wanted else ""
-        statuses = [self.scores.status(case) for case in self.pending.values()]
-        said = [f"{short}{count(self.wanted, 'suggestion')}{' asked for' * bool(short)}."]
+        wanted, pending = self.request.n if self.request else 0, self.pending
+        statuses = [self.scores.status(case) for case in pending.values()]
+        if len(self.arrived) < wanted:
+            said = [f"{len(self.arrived):,} of the {count(wanted, 'suggestion')} asked for."]
+        else:
+            said = [f"{count(wanted, 'suggestion')}."]
         if self.held_back:
             said.append(f"{count(len(self.held_back), 'near-copy', 'near-copies')} held back.")
-        if len(self.pending) < len(self.arrived):
-            said.append(f"{len(self.pending):,} left to accept or dismiss.")
+        if len(pending) != len(self.arrived):
+            said.append(f"{len(pending):,} left to accept or dismiss.")
         if any(statuses):
             said.append(f"{statuses.count('fail') + statuses.count('error'):,} failing.")
-        return " ".join([*said, *filter(None, [self.problem])])
+        if self._problem:
+            said.append(self._problem)
+        return " ".join(said)
+
+    def _change(self, title: str, after: Mapping[str, _Suggestion | None], changes: Sequence[Change] = ()) -> None:
+        if after:
+            before = {id: self._waiting.get(id) for id in after}
+            self._put(after)
+            self.steps.push(Step(title, self.store, changes, lambda: self._put(before), lambda: self._put(after)))
+
+    def _put(self, suggestions: Mapping[str, _Suggestion | None]) -> None:
+        with self._lock:
+            for id, suggestion in suggestions.items():
+                if suggestion is None:
+                    self._waiting.pop(id, None)
+                else:
+                    self._waiting[id] = suggestion
+            self.revision += 1
+
+    def _find(self, id: str) -> Case:
+        if id not in self._waiting:
+            raise WorkbenchError(
+                f"No waiting suggestion has the id {quote(id)}. It was accepted, dismissed or replaced."
+            )
+        return self._case(self._waiting[id])
+
+    def _case(self, suggestion: _Suggestion) -> Case:
+        topic = topics.followed(self.store, suggestion.case.get("category"), suggestion.moves)
+        return records.ordered(suggestion.case | {"category": topic})
 
     def _with_status(self, case: Case) -> Case:
         status = self.scores.status(case)

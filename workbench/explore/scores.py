@@ -18,7 +18,7 @@ from workbench.running.pipeline import NOT_SCORED, Job, Pipeline
 from workbench.running.plan import Concurrency, make_plan
 from workbench.scoring.criteria import Checks, describe_checks
 from workbench.scoring.judge import Judge
-from workbench.store.run_store import StoredRun
+from workbench.store.run_store import RunInfo, StoredRun
 
 _NEEDS_JUDGE = "some criteria need a judge: set ANTHROPIC_API_KEY, or pass judge=wb.Judge(model)"
 
@@ -104,12 +104,19 @@ class Scores:
         if call and self.target is not None:
             self.evaluate([[case for case, status in statuses if status is None]], watch)
 
+    def scores_like(self, info: RunInfo) -> bool:
+        checks, judge = self._scoring
+        unjudged = not (info.judge or (judge or {}).get("rubric"))
+        return info.checks == checks and (info.judge == judge or unjudged)
+
+    def carry_over(self, from_id: str, to_id: str) -> None:
+        """The result of one case is that of another, for as long as they send the same."""
+        if from_id in self._scored:
+            self._scored[to_id] = self._scored[from_id]
+
     def take(self, run: StoredRun) -> None:
         """Start from a run of this target. Its verdicts are stale unless it was scored as these are."""
-        checks, judge = self._scoring
-        same = run.info.checks == checks and (
-            run.info.judge == judge or not (run.info.judge or (judge or {}).get("rubric"))
-        )
+        same = self.scores_like(run.info)
         for row in reversed(run.rows()):
             result = {name: row[name] for name in ("id", *RESULT_SHAPES) if name in row}
             self._scored[row["id"]] = Scored(row, result, self._scoring if same else None)

@@ -1,11 +1,15 @@
 """A copy of a set to experiment on, and the way back from it."""
 
+from functools import partial
+
 from workbench.cases.schema import FIELDS, Case
 from workbench.cases.selection import select
 from workbench.errors import WorkbenchError
 from workbench.store import edits
-from workbench.store.case_store import CaseStore, open_store
-from workbench.store.records import checksum
+from workbench.store.case_store import CaseStore, Change, open_store
+from workbench.store.records import checksum, revised
+from workbench.store.undo import Step, UndoStack
+from workbench.wording import count
 
 
 def scratch_copy(origin: CaseStore) -> CaseStore:
@@ -19,19 +23,23 @@ def scratch_copy(origin: CaseStore) -> CaseStore:
     return copy
 
 
-def export(source: CaseStore, to: CaseStore, topic: str | None) -> int:
+def export(source: CaseStore, to: CaseStore, topic: str | None, steps: UndoStack | None = None) -> int:
     """Returns how many cases were added or changed. A case is never taken out of `to`."""
     if not (cases := select(source.snapshot().cases, None if topic is None else {"category": topic})):
         raise WorkbenchError(f"There is no case to export{f' under {topic!r}' if topic else ''}. Add or accept some.")
     if source.folder.path.parent != to.folder.local:
-        return _declare(to, "export", cases)
+        return len(_declare(to, "export", cases))
     with to.folder.locked():
         there = to.current()
         shared = [case for case in cases if case["id"] in there and "retired" not in there[case["id"]]]
         new = [_fields(case) for case in cases if case["id"] not in there]
         changed = edits.edit(to, {case["id"]: _changed(case) for case in shared}, new, "export")
     # From here on, these values are the ones that were copied, so they are not sent back a second time.
-    _declare(source, "copy", [change.after for change in changed])
+    noted = _declare(source, "copy", [change.after for change in changed])
+    if changed and steps:
+        before = [change.before for change in noted if change.before]
+        undo, redo = partial(_set_given, source, before), partial(_set_given, source, [c.after for c in noted])
+        steps.push(Step(f"the export of {count(len(changed), 'case')}", to, changed, undo, redo))
     return len(changed)
 
 
@@ -39,8 +47,13 @@ def _fields(case: Case) -> Case:
     return {name: case.get(name) for name in FIELDS}
 
 
-def _declare(store: CaseStore, why: str, cases: list[Case]) -> int:
-    return len(edits.declare(store, why, [case["id"] for case in cases], list(map(_fields, cases))))
+def _declare(store: CaseStore, why: str, cases: list[Case]) -> list[Change]:
+    return store.change(why, edits.declaring([case["id"] for case in cases], list(map(_fields, cases))))
+
+
+def _set_given(store: CaseStore, cases: list[Case]) -> None:
+    given = {case["id"]: case.get("given") for case in cases}
+    store.change("copy", lambda now: [revised(now[id], {"given": given[id]}) for id in given if id in now])
 
 
 def _changed(case: Case) -> Case:

@@ -3,22 +3,26 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from itertools import count
 from typing import Any
 
-from workbench.cases.schema import Case, check_whole, derive_id
+from workbench.cases.schema import SENT, Case, check_whole, derive_id
 from workbench.cases.selection import select
 from workbench.errors import WorkbenchError, nearest
 from workbench.explore.scores import Scores
 from workbench.explore.topics import Topics, lineage
+from workbench.models.choice import as_model
+from workbench.models.claude import FAST_MODEL
 from workbench.models.identity import name_of
-from workbench.models.prompt import Prompt
+from workbench.models.prompt import Prompt, stored_prompt
 from workbench.running.launch import Watch, name_for, run_set
 from workbench.running.plan import Concurrency
 from workbench.scoring.criteria import Checks, named_checks
 from workbench.scoring.judge import Judge
-from workbench.store import records
-from workbench.store.case_store import CaseStore
+from workbench.store import edits, records
+from workbench.store.case_store import CaseStore, Change
 from workbench.store.run_store import StoredRun, list_runs, whole
+from workbench.store.undo import Step, UndoStack
 from workbench.wording import quote
 
 
@@ -33,9 +37,19 @@ class Session:
         pool: Sequence[Case] | None,
         concurrency: Concurrency,
     ) -> None:
-        self.store, self.topics, self.model, self.pool = store, Topics(store), model, pool
+        self.store, self.model, self.pool, self.steps = store, model, pool, UndoStack()
+        self.topics = Topics(store, self.steps)
         self.targets, self.checks, self.judges = _named(targets), named_checks(checks), _named(judges)
         self._concurrency = concurrency
+        self._prompts: dict[str, Prompt | None] = {}
+        self._function_runs: dict[str | None, StoredRun] = {}
+        for name, target in self.targets.items():
+            if isinstance(target, StoredRun):
+                if (prompt := self._prompt_of(target)) is None:
+                    raise WorkbenchError(
+                        f"The run {target.info.name!r} was not of a Prompt. Pass its function instead."
+                    )
+                self.targets[name] = prompt
         self._scores: dict[str | None, Scores] = {}
         self.target, self.judge = next(iter(self.targets), None), next(iter(self.judges), None)
         self.chosen_checks = list(self.checks)
@@ -45,20 +59,33 @@ class Session:
         """Choose by name. Each target keeps its own results, and other checks or another judge make them stale."""
         chosen = self.chosen_checks if checks is None else list(checks)
         for names, known, what in (
-            ([target], self.targets, "target"),
+            ([target], targets := self.versions(), "target"),
             ([judge], self.judges, "judge"),
             (chosen, self.checks, "check"),
         ):
             if unknown := [name for name in names if name is not None and name not in known]:
                 raise WorkbenchError(f"No {what} is named {quote(unknown[0])}. {nearest(unknown[0], known)}")
+        if target is not None:
+            self.targets[target] = targets[target]
         self.target, self.judge, self.chosen_checks = target or self.target, judge or self.judge, chosen
         if fresh := self.target not in self._scores:
             self._scores[self.target] = Scores(self.targets.get(self.target or ""), concurrency=self._concurrency)
         self.scores = self._scores[self.target]
         self.scores.score_with(**self._scoring())
         # A function's code may have changed since its last run, but a Prompt is all in its settings.
-        if fresh and self.prompt and (runs := [r for r in self._runs() if r.info.target == self.prompt.describe()]):
-            self.scores.take(runs[-1])
+        if fresh and (run := self._latest_run()):
+            self.scores.take(run)
+
+    def versions(self) -> dict[str, Any]:
+        """The targets by name, and after them the prompts of stored runs, the latest first."""
+        found = dict(self.targets)
+        for run in reversed(list_runs(self.store.folder)):
+            if prompt := self._prompt_of(run):
+                name = run.info.name
+                if name in self.targets and not _same_text(self.targets[name], prompt):
+                    name = f"{name} (stored)"
+                found.setdefault(name, prompt)
+        return found
 
     @property
     def prompt(self) -> Prompt | None:
@@ -83,36 +110,88 @@ class Session:
 
     def trial(self, fields: Case, watch: Watch) -> Case:
         """Run an input that is not in the set. Returns it as a case, whose result `scores` then has."""
-        case = records.ordered(fields | {"id": f"trial {derive_id(fields)}"})
+        case = records.ordered(fields | {"id": _trial_id(fields)})
         check_whole(case)
         self.run([case], watch)
         return case
 
+    def keep(self, fields: Case) -> Change:
+        """Add an input that was tried to the set, or bring back the retired case that has it."""
+        with self.store.folder.locked():
+            current = self.store.current()
+            alike = [case for case in current.values() if all(case.get(name) == fields.get(name) for name in SENT)]
+            if active := [case["id"] for case in alike if "retired" not in case]:
+                raise WorkbenchError(f"Case {active[0]} has this input already, and was left as it is.")
+            if alike:
+                case = fields | {"id": alike[0]["id"]}
+            else:
+                id = derive_id(fields)
+                case = fields | {"id": edits.fresh_id() if id in current else id, "source": "explorer"}
+            changes = edits.edit(self.store, {}, [case], "keep")
+        self.steps.push(Step(f"keeping {quote(fields['input'], 40)}", self.store, changes))
+        return changes[0]
+
+    def score_kept(self, case: Case, watch: Watch) -> None:
+        """The output that the person saw when they tried it is the one that counts. The target is not asked again."""
+        self.scores.carry_over(_trial_id(case), case["id"])
+        self.scores.update([case], watch)
+
     def run_prompt(self, template: str, system: str | None, name: str | None, watch: Watch) -> list[StoredRun]:
-        """Store a run of a new prompt, and make that the target. Returns it after the previous run, if there is one."""
+        """Store a run of a new prompt, and make that the target. Returns it after a run of the target that it edits."""
         prompt = Prompt(template, system=system or None, model=self.prompt.model if self.prompt else self.model)
-        earlier = self._runs()
-        if name in {*self.targets, *(run.info.name for run in earlier)}:
+        if name in {*self.targets, *(run.info.name for run in list_runs(self.store.folder))}:
             raise WorkbenchError(f"The name {name!r} is taken. Give this version a new one.")
         name = name and name_for(name, ())
-
-        def run(target: Any, name: str | None) -> StoredRun:
-            options = {"name": name, "concurrency": self._concurrency, **self._scoring()}
-            return run_set(self.store, target, lambda _: nullcontext(watch), **options)[0]
-
-        if not earlier and self.scores.target is not None:
-            earlier.append(run(self.scores.target, self.target))
-        new = run(prompt, name or None)
+        before = [] if self.scores.target is None else [self._run_to_compare(watch, other_than=name)]
+        new = self._store_run(prompt, name or None, watch)
         self.targets[new.info.name] = prompt
         self.use(new.info.name)
-        return [*earlier[-1:], new]
+        return [*before, new]
 
-    def _runs(self) -> list[StoredRun]:
-        return whole(list_runs(self.store.folder))
+    def _run_to_compare(self, watch: Watch, other_than: str | None) -> StoredRun:
+        """A run of the target over today's cases, scored as the next run will be."""
+        run = self._latest_run() or self._function_runs.get(self.target)
+        if run and run.info.version == self.store.snapshot().version and self.scores.scores_like(run.info):
+            return run
+        taken = {other_than, *(run.info.name for run in list_runs(self.store.folder))}
+        names = (f"{self.target} {number}" if number > 1 else self.target for number in count(1))
+        name = run.info.name if run else next(name for name in names if name not in taken)
+        run = self._store_run(self.scores.target, name, watch)
+        if self.prompt is None:
+            self._function_runs[self.target] = run
+        return run
+
+    def _store_run(self, target: Any, name: str | None, watch: Watch) -> StoredRun:
+        options = {"name": name, "concurrency": self._concurrency, **self._scoring()}
+        return run_set(self.store, target, lambda _: nullcontext(watch), **options)[0]
+
+    def _latest_run(self) -> StoredRun | None:
+        """Of the current prompt, and of the target's own name if there are several."""
+        if self.prompt is None:
+            return None
+        described = self.prompt.describe()
+        runs = [run for run in whole(list_runs(self.store.folder)) if run.info.target == described]
+        return max(runs, key=lambda run: (run.info.name == self.target, run.info.started), default=None)
+
+    def _prompt_of(self, run: StoredRun) -> Prompt | None:
+        if run.info.id not in self._prompts:
+            models = [target.model for target in self.targets.values() if isinstance(target, Prompt)]
+            if self.model is not None:
+                models.append(as_model(self.model, FAST_MODEL))
+            self._prompts[run.info.id] = stored_prompt(run.info.target, models)
+        return self._prompts[run.info.id]
 
     def _scoring(self) -> dict[str, Any]:
         checks = {name: self.checks[name] for name in self.chosen_checks}
         return {"checks": checks, "judge": self.judges.get(self.judge or "")}
+
+
+def _trial_id(fields: Case) -> str:
+    return f"trial {derive_id(fields)}"
+
+
+def _same_text(target: Any, prompt: Prompt) -> bool:
+    return isinstance(target, Prompt) and (target.template, target.system) == (prompt.template, prompt.system)
 
 
 def _named(given: Any) -> dict[str, Any]:
@@ -128,4 +207,6 @@ def _named(given: Any) -> dict[str, Any]:
 def _name(thing: Any) -> str:
     if isinstance(thing, Judge):
         return str(thing.model.describe()["model"])
+    if isinstance(thing, StoredRun):
+        return thing.info.name
     return "prompt" if isinstance(thing, Prompt) else thing if isinstance(thing, str) else name_of(thing)

@@ -10,11 +10,11 @@ from workbench.cases.schema import Case, derive_id
 from workbench.cases.selection import select
 from workbench.errors import WorkbenchError
 from workbench.explore import pool as pools
-from workbench.explore.batch import FIRST_STATUS, Batch
+from workbench.explore.batch import FIRST_STATUS, Request
 from workbench.explore.brief import Brief
 from workbench.explore.generation import Source, generated
 from workbench.explore.scores import Scores
-from workbench.explore.topics import as_topic
+from workbench.explore.topics import as_topic, followed, moves
 from workbench.explore.variations import varied
 from workbench.formats import reading
 from workbench.models.choice import as_model
@@ -48,39 +48,47 @@ def suggestions(
     n: int = 20,
     model: Any = None,
     pool: Sequence[Case] | None = None,
-) -> Batch:
-    """An empty batch, to be filled. Each fill starts from the set as it is then."""
+) -> Request:
+    """Each time that it is met, it starts from the set as it is then."""
     n, topic = at_least_one("n", n), None if topic is None else as_topic(topic)
     if guide is not None and (not isinstance(guide, str) or len(guide) > MAX_GUIDE):
         raise WorkbenchError(f"guide={quote(guide)} will not do. Use a text of at most {MAX_GUIDE:,} characters.")
     if pool is not None and model is not None:
         raise WorkbenchError("pool= takes the place of model=. Pass one of them.")
+    since = len(moves(store))
 
     def from_pool(_: Sequence[Case]) -> Source:
         dev = select(store.snapshot().cases, split="dev")
         known = list({case["id"]: case for case in [*scores.tried(), *dev]}.values())
         held = {derive_id(case) for case in select(store.snapshot().cases, split="holdout")}
         logs = [case for case in pool or () if case["id"] not in held]
-        return pools.picked(store.folder, logs, known, _failed(store, scores, known), n, topic, guide)
+        failed = _failed(store, scores, known)
+        return pools.picked(store.folder, logs, known, failed, n, followed(store, topic, since), guide)
 
     def from_model(kept: Sequence[Case]) -> Source:
-        brief = Brief(store.folder.settings().get("task"), guide, topic, select(store.snapshot().cases, split="dev"))
+        dev = select(store.snapshot().cases, split="dev")
+        brief = Brief(store.folder.settings().get("task"), guide, followed(store, topic, since), dev)
         if not (brief.task or brief.guide or brief.cases):
             raise WorkbenchError(
                 "There is nothing to go on. Say what the application does, with EvalSet(path, task=...) or a guide."
             )
         return generated(as_model(model, FAST_MODEL), brief, n, kept)
 
-    return Batch(store, from_model if pool is None else from_pool, n, scores)
+    return Request(from_model if pool is None else from_pool, n)
 
 
-def variations(store: CaseStore, scores: Scores, ids: Iterable[str]) -> Batch:
+def variations(store: CaseStore, ids: Iterable[str]) -> Request:
+    ids = list(ids)
     cases = [edits.find(store.current(), id) for id in ids]
     if held := [case["id"] for case in cases if "split" in case]:
         raise WorkbenchError(f"Case {held[0]!r} is held out, and a variation would give it away. Vary a dev case.")
     if not (found := varied(cases)):
         raise WorkbenchError("There is nothing to vary. Give the id of a case whose input is not empty.")
-    return Batch(store, lambda _: (part for part in [found]), len(found), scores, copies=True)
+
+    def source(_: Sequence[Case]) -> Source:
+        yield varied(edits.find(store.current(), id) for id in ids)
+
+    return Request(source, len(found), allows_copies=True)
 
 
 def _failed(store: CaseStore, scores: Scores, known: Sequence[Case]) -> dict[str, bool]:

@@ -35,7 +35,7 @@ def _answers(table: Table, layout: Layout) -> dict[str, Parse]:
     sentences = sum(map(values.is_prose, texts))
     as_prose = sentences >= PROSE_SHARE * len(texts) > 0
     if name == "expected" and as_prose and not table.in_memory:
-        hint = f"To compare them in meaning, pass columns={{'reference': {column!r}}}."
+        hint = f"To compare them in meaning, {table.interface.assign(column, 'reference')}."
         table.notices.append(f"{column!r} holds sentences, which only the same words would match. {hint}")
     if not set(map(type, cells)) & {dict, list} and not any(text.lstrip()[0] in "{[" for text in texts):
         if name == "expected" or not sentences:

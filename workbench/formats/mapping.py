@@ -50,8 +50,8 @@ def column_named(table: Table, name: str) -> str:
 def one_column(table: Table, name: str, candidates: list[str]) -> str:
     used = [column for column in candidates if not all(map(is_blank, table.columns[column]))] or candidates[:1]
     if len(used) > 1:
-        choices = " or ".join(f"columns={{{name!r}: {column!r}}}" for column in used)
-        raise WorkbenchError(f"In {table.name}, {len(used)} columns could be the {name}. Choose with {choices}.")
+        choices = " or ".join(table.interface.assign(column, name) for column in used)
+        raise WorkbenchError(f"In {table.name}, {len(used)} columns could be the {name}. To settle it, {choices}.")
     return used[0]
 
 
@@ -84,7 +84,7 @@ def lay_out(table: Table, asked: Mapping[str, list[str]]) -> Layout:
         texts = max(table.columns, key=lambda column: sum(len(str(cell)) for cell in table.columns[column][:100]))
         raise WorkbenchError(
             f"{table.name} has no column for the input. Its columns are {quote(list(table.columns), 300)}. "
-            f"Name it, as in columns={{'input': {texts!r}}}."
+            f"If it is {texts!r}, {table.interface.assign(texts, 'input')}."
         )
     for name, other in (("expected", "reference"), ("reference", "expected")):
         if name in asked and other not in layout.fields and ALIASES.get(spelled(asked[name][0])) in (ANSWER, other):
@@ -117,11 +117,11 @@ def _settle_label(table: Table, layout: Layout) -> None:
     if 2 * len(labels.intersection(LABELS)) >= len(labels):
         return
     such_as = f"{column!r}, with values such as {quote(min(typed), 30)},"
-    as_label = f"columns={{'label': {column!r}}}"
+    as_label, as_answer = (table.interface.assign(column, name) for name in ("label", "expected"))
     if fields.keys().isdisjoint((ANSWER, "expected", "reference")) and not layout.gathered["expected"]:
         raise WorkbenchError(
-            f"In {table.name}, {such_as} could mean two things. If it is the right answer, pass "
-            f"columns={{'expected': {column!r}}}. If it is the failure that a case watches for, pass {as_label}."
+            f"In {table.name}, {such_as} could mean two things. If it is the right answer, {as_answer}. "
+            f"If it is the failure that a case watches for, {as_label}."
         )
     layout.gathered["meta"].append(fields.pop("label"))
-    table.notices.append(f"{such_as} went to meta. If it names the failure that a case watches for, pass {as_label}.")
+    table.notices.append(f"{such_as} went to meta. If it names the failure that a case watches for, {as_label}.")

@@ -6,9 +6,9 @@ from itertools import repeat
 from typing import Any
 
 from workbench.cases.bulk import in_bulk
-from workbench.cases.cells import from_cell
+from workbench.cases.cells import from_cell, from_typed
 from workbench.cases.schema import FIELDS, Case, check_whole, clean_fields, clean_value
-from workbench.errors import WorkbenchError
+from workbench.errors import Interface, WorkbenchError
 from workbench.formats import dates, mapping, shapes, sources, tools
 from workbench.formats.compound import compound_columns
 from workbench.formats.mapping import Columns, Layout
@@ -64,6 +64,8 @@ def interpret(table: Table, columns: Columns = None) -> Reading:
         if gathered:
             extras.append(_gathered(table, name, gathered, problems))
     clean = from_cell if table.cells else clean_value
+    if table.interface is Interface.PASTE:
+        clean = from_typed
     cleaned = {name: _cleaned(name, fields[name], clean, problems) for name in FIELDS if name in fields}
     cases: list[Case] = list(map(dict, map(zip, repeat(list(cleaned)), zip(*cleaned.values(), strict=True))))
     for name, cells in ((name, cells) for name, cells in cleaned.items() if ABSENT in cells):

@@ -11,7 +11,7 @@ from itertools import islice
 from statistics import median_high
 from typing import Any
 
-from workbench.errors import WorkbenchError, nearest
+from workbench.errors import Interface, WorkbenchError, nearest
 from workbench.formats.names import ALIASES, spelled
 from workbench.formats.table import EXPORTED_FROM, MAX_BYTES, Table, check_bytes, check_size, refuse
 from workbench.wording import count, quote
@@ -40,12 +40,22 @@ def delimited(name: str, text: str, named: Collection[str]) -> Table:
     except csv.Error as error:
         remedy = 'A cell that starts with " must end with one, and each " inside it must be doubled.'
         refuse(name, [f"line {top + ends[-1] + 1}: {error}. {remedy}"])
-    table = _table(name, rows, [top + end + 1 for end in ends], "line")
+    table = table_of(name, rows, [top + end + 1 for end in ends], "line")
     table.notices += _skipped(first[:top])
     return table
 
 
-def workbook(name: str, data: bytes, named: Collection[str], sheet: str | None) -> Table:
+def sheet_names(data: bytes) -> list[str]:
+    """Empty for anything but a readable workbook."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with suppress(CalamineError, zipfile.BadZipFile, WorkbenchError):
+        _check_packed("", data)
+        return CalamineWorkbook.from_filelike(io.BytesIO(data)).sheet_names
+    return []
+
+
+def workbook(name: str, data: bytes, named: Collection[str], sheet: str | None, interface: Interface) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -66,10 +76,11 @@ def workbook(name: str, data: bytes, named: Collection[str], sheet: str | None) 
     title = max(grids, key=lambda title: (headers[title][1], bool(grids[title])))
     top = headers[title][0]
     rows = [[cell if type(cell) is str else _typed(cell) for cell in row] for row in grids[title]]
-    table = _table(name, rows[top:], range(top + 1, len(rows) + 1), "row")
+    table = table_of(name, rows[top:], range(top + 1, len(rows) + 1), "row")
     table.notices += _skipped(["".join(row) for row in rows[:top]])
     if others := [repr(other) for other in grids if other != title and grids[other]]:
-        table.notices.append(f"Read the sheet {title!r}, and not {', '.join(others)}. Choose with sheet=.")
+        remedy = f"For another, {interface.choose('sheet')}."
+        table.notices.append(f"Read the sheet {title!r}, and not {', '.join(others)}. {remedy}")
     return table
 
 
@@ -116,7 +127,8 @@ def _skipped(lines: Sequence[str]) -> list[str]:
     return [f"Skipped {count(len(above), 'line')} above the header, from {quote(above[0], 40)}."] if above else []
 
 
-def _table(name: str, rows: list[list[str]], numbers: Sequence[int], unit: str) -> Table:
+def table_of(name: str, rows: list[list[str]], numbers: Sequence[int], unit: str) -> Table:
+    """The first row is the header."""
     header = [cell.strip() for cell in rows[0]] if rows else []
     width, notices = len(header), list[str]()
     check_size(name, len(rows), width)

@@ -8,13 +8,14 @@ from typing import Any
 
 from workbench.cases.bulk import in_bulk
 from workbench.cases.cells import from_formula_safe
-from workbench.errors import WorkbenchError
+from workbench.errors import Interface, WorkbenchError
 from workbench.formats import documents, sheets
 from workbench.formats.table import EXPORTED_FROM, Table, check_bytes, check_size
 from workbench.wording import quote
 
 _DELIMITED, _JSON, _YAML = (".csv", ".tsv"), (".json", ".jsonl", ".ndjson"), (".yaml", ".yml")
-SUFFIXES = (*_DELIMITED, *_JSON, *_YAML, ".xlsx", ".parquet")
+TEXT_SUFFIXES = (*_DELIMITED, *_JSON, *_YAML)
+SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".parquet")
 
 
 def load(source: Any, named: Collection[str] = (), encoding: str | None = None, sheet: str | None = None) -> Table:
@@ -35,7 +36,12 @@ def load(source: Any, named: Collection[str] = (), encoding: str | None = None, 
 
 @in_bulk()
 def from_bytes(
-    name: str, data: bytes, named: Collection[str] = (), encoding: str | None = None, sheet: str | None = None
+    name: str,
+    data: bytes,
+    named: Collection[str] = (),
+    encoding: str | None = None,
+    sheet: str | None = None,
+    interface: Interface = Interface.PYTHON,
 ) -> Table:
     suffix = Path(name).suffix.lower()
     if suffix not in SUFFIXES:
@@ -43,15 +49,16 @@ def from_bytes(
     if suffix == ".parquet":
         table = _parquet(name, data)
     elif suffix == ".xlsx":
-        table = sheets.workbook(name, data, named, sheet)
+        table = sheets.workbook(name, data, named, sheet, interface)
     else:
-        text = _text(name, data, encoding)
+        text = _text(name, data, encoding, interface)
         if text.startswith("```"):  # As copied from a chat. Its lines keep their numbers.
             text = "\n" + text.partition("\n")[2].rstrip().removesuffix("```")
         if suffix in _DELIMITED:
             table = sheets.delimited(name, text, named)
         else:
             table = (documents.json_table if suffix in _JSON else documents.yaml_table)(name, text)
+    table.interface = interface
     return _recognised(table, escaped=suffix in _DELIMITED)
 
 
@@ -65,7 +72,7 @@ def _recognised(table: Table, escaped: bool) -> Table:
     return table
 
 
-def _text(name: str, data: bytes, encoding: str | None) -> str:
+def _text(name: str, data: bytes, encoding: str | None, interface: Interface) -> str:
     try:
         # Valid UTF-8 is never left to a guess, which takes some of it for Windows-1252.
         return data.decode(encoding or "utf-8").removeprefix("\ufeff")
@@ -73,10 +80,13 @@ def _text(name: str, data: bytes, encoding: str | None) -> str:
         import charset_normalizer
 
         if encoding:
-            raise WorkbenchError(f"{name} cannot be read with encoding={encoding!r} ({error}). Try another.") from None
+            raise WorkbenchError(
+                f"{name} cannot be read in the encoding {encoding!r} ({error}). Try another."
+            ) from None
         if (found := charset_normalizer.from_bytes(data, cp_isolation=["utf_16", "cp1252"]).best()) is None:
             raise WorkbenchError(
-                f"{name} is not in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or pass encoding=, as in 'cp1251'."
+                f"{name} is not in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or "
+                f"{interface.choose('encoding')}, such as 'cp1251'."
             ) from None
         return str(found).removeprefix("\ufeff")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from workbench.errors import WorkbenchError, refuse_all
+from workbench.errors import Interface, WorkbenchError, refuse_all
 from workbench.wording import quote
 
 MAX_BYTES, MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 2**30, 2_000_000, 1000, 50_000_000
@@ -29,6 +29,7 @@ class Table:
     document: Mapping[str, Any] = field(default_factory=dict)
     """What surrounds the rows in a JSON or YAML file."""
     notices: list[str] = field(default_factory=list)
+    interface: Interface = Interface.PYTHON
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))

@@ -1,12 +1,14 @@
 """Which model a `model=` argument means."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from workbench.errors import WorkbenchError
 from workbench.models.chat import ChatModel, Endpoint, FunctionModel, Model
 from workbench.models.claude import Claude
+from workbench.models.local import Local
 from workbench.wording import quote
 
 
@@ -20,14 +22,20 @@ def as_model(model: Model | str | None, default: str) -> ChatModel:
 
 
 def from_description(description: dict[str, Any]) -> ChatModel:
-    """The model that a stored run describes. Only Claude can be set up again from that alone."""
-    claude = Claude(description["model"], **description.get("options", {}))
-    is_claude = claude.describe() == description and description["model"].startswith("claude")
-    return claude if is_claude and os.environ.get("ANTHROPIC_API_KEY") else _Absent(description)
+    """The model that a stored run describes. A function, or Claude at another address, cannot be set up from that."""
+    name, options = description["model"], description.get("options", {})
+    if name.startswith("claude"):
+        claude = Claude(name, **options)
+        if claude.describe() == description and os.environ.get("ANTHROPIC_API_KEY"):
+            return claude
+    elif description.keys() == {"model", "options"} and options.keys() == {"max_tokens", "temperature"}:
+        with suppress(WorkbenchError):  # The `local` extra is not installed.
+            return Local(name, **options)
+    return Absent(description)
 
 
 @dataclass(frozen=True)
-class _Absent:
+class Absent:
     """Stands for a model whose earlier replies may be reused, but which cannot be called."""
 
     description: dict[str, Any]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from workbench.cases.schema import Case
 from workbench.errors import WorkbenchError
-from workbench.models.chat import Chat, Model
-from workbench.models.choice import as_model
+from workbench.models.chat import Chat, ChatModel, Endpoint, Model
+from workbench.models.choice import Absent, as_model, from_description
 from workbench.models.claude import FAST_MODEL
 from workbench.redaction import redact_within
 from workbench.wording import quote
@@ -45,6 +46,16 @@ class Prompt:
         described: dict[str, Any] = redact_within({"kind": "prompt", "template": self.template, "system": self.system})
         return described | self.model.describe()
 
+    def endpoint(self) -> Endpoint:
+        if isinstance(self.model, Absent):
+            name = self.model.describe()["model"]
+            needs = "ANTHROPIC_API_KEY and the same address" if name.startswith("claude") else "that model"
+            raise WorkbenchError(
+                f"This stored prompt ran on {name}, which is not set up here. It needs {needs}. To give it a model, "
+                "use wb.Prompt(prompt.template, system=prompt.system, model=...), or .explore(model=...)."
+            )
+        return self.model.connect()
+
     def chat(self, case: Case) -> Chat:
         variables = {**case.get("vars", {}), "input": case["input"]}
         try:
@@ -56,6 +67,18 @@ class Prompt:
                 f"{', '.join(variables)}. Add the variable to its vars, or correct the template."
             ) from None
         return {"messages": [*system, *case.get("history", ()), last]}
+
+
+def stored_prompt(target: dict[str, Any], at_hand: Iterable[ChatModel] = ()) -> Prompt | None:
+    """The prompt that a run describes, if any. A model that cannot be set up again may be one of those at hand."""
+    if "template" not in target:
+        return None
+    described = {name: value for name, value in target.items() if name not in ("kind", "template", "system")}
+    namesakes = [model for model in at_hand if model.describe()["model"] == described["model"]]
+    model = next((model for model in namesakes if model.describe() == described), from_description(described))
+    if isinstance(model, Absent) and namesakes:
+        model = namesakes[0]
+    return Prompt(target["template"], system=target["system"], model=model)
 
 
 @cache

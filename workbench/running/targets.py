@@ -27,7 +27,7 @@ def as_target(target: Any) -> Target:
     if isinstance(target, ChatModel) and not isinstance(target, type):
         target = Prompt("{{ input }}", model=target)
     if isinstance(target, Prompt):
-        return Target(target.chat, target.model.connect, target.describe(), target.model)
+        return Target(target.chat, target.endpoint, target.describe(), target.model)
     if not callable(target):
         raise WorkbenchError(
             f"{quote(target)} is not a target. Pass a function of the input, or wb.Prompt('... {{{{ input }}}}')."

@@ -8,7 +8,7 @@ that differs from what the checkpoint saw was changed from outside, and is merge
 import atexit
 import concurrent.futures.thread  # noqa: F401  The flush at exit needs it, and by then it refuses to be imported.
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from hashlib import sha1
 from pathlib import Path
@@ -32,6 +32,9 @@ from workbench.wording import tell
 class Change(NamedTuple):
     before: Case | None
     after: Case
+
+
+Plan = Callable[[Records], Iterable[Case]]
 
 
 class CaseStore:
@@ -59,20 +62,30 @@ class CaseStore:
             self.current()
             return self._snapshot()
 
-    def change(self, why: str, plan: Callable[[Records], Iterable[Case]]) -> list[Change]:
-        """Store the records that `plan` makes from the current ones, all or none."""
+    def change(self, why: str, plan: Plan, forget: Container[str] = ()) -> list[Change]:
+        """Store the records that `plan` makes from the current ones, all or none.
+
+        Those of them whose ids are in `forget` leave no record behind, as if they had never been added.
+        """
         with self.folder.threads:
             if not self.folder.local.exists() and next(iter(plan(self.current())), None) is None:
                 return []
             with self.folder.locked(), in_bulk():
                 self._sync()
-                find, planned = self._records.get, plan(self._records)
-                changes = [Change(before, after) for after in planned if (before := find(after["id"])) is not after]
-                if changes:
+                if changes := self.planned(plan):
                     self._freeze_before(len(changes))
-                    self._commit(why, [change.after for change in changes])
+                    put = [after for _, after in changes if after["id"] not in forget]
+                    self._commit(why, put, [after["id"] for _, after in changes if after["id"] in forget])
                     _flush_soon(self)
                 return changes
+
+    def planned(self, plan: Plan) -> list[Change]:
+        """What `change` would do now."""
+        with self.folder.threads:
+            current = self.current()
+            return [
+                Change(before, after) for after in plan(current) if (before := current.get(after["id"])) is not after
+            ]
 
     def flush(self) -> None:
         """Bring cases.parquet and cases.jsonl up to date, and tell the open tables."""
@@ -215,12 +228,13 @@ def open_store(path: Path) -> CaseStore:
 def _flush_soon(store: CaseStore) -> None:
     _unflushed.add(store)
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if shell is not None and _flush_all not in shell.events.callbacks["post_run_cell"]:
-        shell.events.register("post_run_cell", _flush_all)
+    if shell is not None and flush_all not in shell.events.callbacks["post_run_cell"]:
+        shell.events.register("pre_run_cell", flush_all)
+        shell.events.register("post_run_cell", flush_all)
 
 
 @atexit.register
-def _flush_all(*_: object) -> None:
+def flush_all(*_: object) -> None:
     for store in list(_unflushed):
         try:
             store.flush()

@@ -7,9 +7,9 @@ from typing import Any
 from uuid import uuid4
 
 from workbench.cases.schema import DERIVED_ID, FIELDS, Case, check_whole, derive_id
-from workbench.errors import WorkbenchError, nearest
+from workbench.errors import Interface, WorkbenchError, nearest
 from workbench.store import merging, records
-from workbench.store.case_store import CaseStore, Change
+from workbench.store.case_store import CaseStore, Change, Plan
 from workbench.store.records import Records, checksum, revised
 
 
@@ -29,9 +29,14 @@ def with_ids(cases: Sequence[Case]) -> list[str]:
     return ids
 
 
-def take_in(
-    store: CaseStore, cases: Sequence[Case], exported_from: str | None, columns: Collection[str], tabular: bool
-) -> list[Change]:
+def import_plan(
+    store: CaseStore,
+    cases: Sequence[Case],
+    exported_from: str | None,
+    columns: Collection[str],
+    tabular: bool,
+    interface: Interface = Interface.PYTHON,
+) -> Plan:
     """`columns` are the fields that the source has. A `tabular` one may number its rows as another did."""
     ids, current = with_ids(cases), store.current()
     if tabular and exported_from is None and current:
@@ -42,27 +47,23 @@ def take_in(
         if len(other) > max(2, len(met) / 2):
             raise WorkbenchError(
                 f"Nothing was imported: {len(other):,} of these ids, such as {other[0]!r}, belong to cases with "
-                "other inputs. To add them as new cases, send the id column to meta: columns={'meta': ['id']}."
+                f"other inputs. To add them as new cases, {interface.assign('id', 'meta')}."
             )
     sent = merging.as_exported(store.folder, exported_from)
 
     def merge(record: Case, case: Case) -> Case | None:
         return merging.merged(record, sent[record["id"]], case, columns) if record["id"] in sent else None
 
-    return declare(store, "extend", ids, cases, merge)
+    return declaring(ids, cases, merge)
 
 
 def _same_input(record: Case, text: str) -> bool:
     return checksum(text) in (checksum(record["input"]), record.get("given", {}).get("input"))
 
 
-def declare(
-    store: CaseStore,
-    why: str,
-    ids: Sequence[str],
-    cases: Sequence[Case],
-    merge: Callable[[Case, Case], Case | None] = lambda record, case: None,
-) -> list[Change]:
+def declaring(
+    ids: Sequence[str], cases: Sequence[Case], merge: Callable[[Case, Case], Case | None] = lambda record, case: None
+) -> Plan:
     """Add cases. For one that is there already, apply only the values that differ from those last given.
 
     `merge` may decide otherwise, as it does for an export that comes back.
@@ -85,7 +86,7 @@ def declare(
                 kept = {name: mark for name, mark in before.items() if name not in changes}
                 yield revised(record, {"reviewed": today, **changes, "given": kept | given})
 
-    return store.change(why, plan)
+    return plan
 
 
 def fresh_id() -> str:
@@ -100,23 +101,27 @@ def edit(
     why: str = "edit",
     guard: Callable[[Case, Mapping[str, Any]], None] = lambda case, fields: None,
 ) -> list[Change]:
-    """Set validated values by case id, and add `new` cases, as one change. `guard` may refuse, under the lock."""
+    """Set validated values by case id, and add `new` cases, as one change. `guard` may refuse, under the lock.
+
+    A new case with the id of a retired one brings that back, with the values given.
+    """
     today = date.today().isoformat()
     added = [_new(case, today) for case in new]
 
     def plan(current: Records) -> Iterator[Case]:
         for id, fields in changes.items():
             record = find(current, id)
+            guard(record, fields)
             if "retired" in record:
                 raise WorkbenchError(f"Case {id!r} is retired. Bring it back with .reinstate({id!r}) first.")
             if fields.get("id", id) != id:
                 raise WorkbenchError(
                     f"The id {id!r} cannot be changed. Add a case with the new id and retire this one."
                 )
-            guard(record, fields)
             if revised(record, fields) is not record:
                 yield revised(record, {"reviewed": today, **fields})
-        yield from added
+        for case in added:
+            yield revised(current[case["id"]], case | {"retired": None}) if case["id"] in current else case
 
     return store.change(why, plan)
 
@@ -141,19 +146,37 @@ def restore(store: CaseStore, cases: list[Case]) -> list[Change]:
     return store.change("restore", plan)
 
 
-def revert(store: CaseStore, changes: list[Change]) -> list[Change]:
-    """Undo changes. Reverting what this returns redoes them. A value that has changed again is not overwritten."""
+class ChangedSince(WorkbenchError):
+    pass
+
+
+def revert(store: CaseStore, changes: Sequence[Change], why: str, partly: bool = False) -> list[Change]:
+    """Undo changes. Reverting what this returns redoes them.
+
+    A case that has changed again is never overwritten: it refuses the whole, or with `partly` is left out.
+    """
 
     def plan(current: Records) -> Iterator[Case]:
         for before, after in changes:
-            record = find(current, after["id"])
-            before = before or after | {"retired": True}
-            names = [*records.differences(before, after), "retired"]
-            if moved := [name for name in names if record.get(name) != after.get(name)]:
-                raise WorkbenchError(f"{moved[0]} of case {after['id']!r} has changed since, so it was left as it is.")
-            yield revised(record, {name: before.get(name) for name in (*names, "reviewed")})
+            if before and "retired" in after and after["id"] not in current:
+                yield before  # Its addition was undone.
+                continue
+            record = current.get(after["id"], after | {"retired": True})
+            names = [*(records.differences(before, after) if before else records.differences(record, after)), "retired"]
+            moved = [name for name in names if record.get(name) != after.get(name)]
+            if moved and not partly:
+                what = "been retired or brought back" if moved == ["retired"] else f"had its {moved[0]} changed"
+                raise ChangedSince(f"Case {after['id']!r} has {what} elsewhere since.")
+            if moved:
+                continue
+            if before is None:
+                yield record | {"retired": True}
+            else:
+                if before.get("given") != after.get("given"):  # So that the same import can be made again.
+                    names.append("given")
+                yield revised(record, {name: before.get(name) for name in (*names, "reviewed")})
 
-    return store.change("undo", plan)
+    return store.change(why, plan, forget={after["id"] for before, after in changes if before is None})
 
 
 def distinct(ids: Iterable[Any]) -> list[str]:

@@ -1,11 +1,13 @@
 """A set's cases as a page that needs no kernel, and one whole case."""
 
+from collections.abc import Sequence
+
 from workbench.cases.schema import FIELDS, Case, has_criteria
 from workbench.cases.selection import select
 from workbench.formats.reading import Reading
-from workbench.store.case_store import CaseStore
+from workbench.store.case_store import CaseStore, Change
 from workbench.views import html
-from workbench.views.changes import columns_text
+from workbench.views.changes import columns_text, import_outcome, overwrites
 from workbench.wording import count
 
 STATIC_CASES = 100
@@ -28,8 +30,19 @@ def detail_html(case: Case) -> str:
     return html.render("case.html", case=case, about=about, scored=has_criteria(case))
 
 
-def preview_html(name: str, found: Reading) -> str:
+def preview_html(name: str, found: Reading, changes: Sequence[Change], retired: int) -> str:
+    """An uploaded file's first cases, and the values in the set that it would replace."""
     rows = found.cases[:5]
-    names = [name for name in FIELDS if any(row.get(name) is not None for row in rows)]
-    statement = f"{name}: {count(len(found.cases), 'case')}.", [columns_text(found.columns, found.tool), *found.notices]
-    return html.render("cases.html", statements=[statement], notes=[], names=names, rows=rows, size=len(found.cases))
+    outcome = import_outcome(changes, len(found.cases), retired) if found.cases else ""
+    lead = f"{name}: {count(len(found.cases), 'case')}."
+    replaced = overwrites(changes)
+    return html.render(
+        "preview.html",
+        statements=[(lead, [outcome, columns_text(found.columns, found.tool), *found.notices])],
+        notes=[],
+        names=[name for name in FIELDS if any(row.get(name) is not None for row in rows)],
+        rows=rows,
+        size=len(found.cases),
+        replaced=[each for each in replaced if "split" not in each.case][:STATIC_CASES],
+        replacing=len(replaced),
+    )

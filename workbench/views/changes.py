@@ -1,12 +1,21 @@
 """Changes to a set's cases, in words."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
+from workbench.cases.schema import Case
 from workbench.store import records
 from workbench.store.case_store import Change
 from workbench.wording import count, quote
 
 _SHOWN = 5
+
+
+class Overwrite(NamedTuple):
+    case: Case
+    name: str
+    old: object
+    new: object
 
 
 def update_notice(changes: Sequence[Change]) -> str:
@@ -32,6 +41,40 @@ def tally(changes: Sequence[Change], size: int) -> tuple[int, int, int]:
     added = sum(before is None for before, _ in changes)
     updated = sum(bool(before and records.differences(before, after)) for before, after in changes)
     return added, updated, size - added - updated
+
+
+def visible(changes: Sequence[Change]) -> list[Change]:
+    """Without those that only note which values a file gave."""
+    return [
+        Change(before, after)
+        for before, after in changes
+        if before is None or records.differences(before, after) or before.get("retired") != after.get("retired")
+    ]
+
+
+def overwrites(changes: Sequence[Change]) -> list[Overwrite]:
+    return [
+        Overwrite(before, name, before[name], after.get(name))
+        for before, after in changes
+        if before is not None
+        for name in records.differences(before, after)
+        if name in before
+    ]
+
+
+def import_outcome(changes: Sequence[Change], size: int, retired: int) -> str:
+    """What an upload of `size` cases does. `retired` of them are out of the set, and stay out."""
+    added = sum(before is None for before, _ in changes)
+    active = [before for before, after in changes if before is not None and "retired" not in after]
+    back = sum("retired" in before for before in active)
+    counts = {
+        "new": added,
+        "updated": len(active) - back,
+        "brought back": back,
+        "retired and left out": retired,
+        "already there": size - added - len(active) - retired,
+    }
+    return ", ".join(f"{number:,} {what}" for what, number in counts.items() if number) + "."
 
 
 def import_summary(added: int, updated: int, unchanged: int, columns: Mapping[str, list[str]], tool: str | None) -> str:

@@ -23,7 +23,7 @@ def render(template: str, /, **values: Any) -> str:
 def _environment() -> Environment:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    from workbench.cases.cells import to_cell
+    from workbench.cases.cells import to_typed
     from workbench.cases.schema import CRITERIA
 
     environment = Environment(
@@ -35,5 +35,5 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals.update(colours=COLOURS, marks=MARKS, criteria=CRITERIA, styled=True)
-    environment.filters.update(clip=wording.clip, cell=lambda value, name="": to_cell(name, value))
+    environment.filters.update(clip=wording.clip, cell=lambda value, name="": to_typed(name, value))
     return environment

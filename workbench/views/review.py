@@ -22,9 +22,9 @@ def output_html(row: Row, case: Case, info: RunInfo) -> str:
     )
 
 
-def previous_html(row: Row | None) -> str:
+def previous_html(row: Row) -> str:
     """The answer just given, beside the automatic verdict."""
-    return html.render("review_previous.html", row=row) if row and "marked" in row else ""
+    return html.render("review_previous.html", row=row) if "marked" in row else ""
 
 
 def finished_html(marked: int, total: int) -> str:

@@ -36,7 +36,7 @@ def headline(outcome: Outcome) -> str:
 
 
 def summary_html(outcome: Outcome) -> str:
-    return html.render("summary.html", **_summary(outcome))
+    return html.render("run.html", **_summary(outcome), groups={}, rows=[])
 
 
 def static_html(outcome: Outcome) -> str:
@@ -65,7 +65,7 @@ def groupings(outcome: Outcome) -> list[str]:
 
 def _summary(outcome: Outcome) -> dict[str, Any]:
     lead, *rest = _sentences(outcome)
-    return {"statements": [(lead, rest)], "notes": _costs(outcome)}
+    return {"statements": [(lead, rest)], "notes": _costs(outcome), "target": outcome.info.target}
 
 
 def _sentences(outcome: Outcome) -> list[str]:

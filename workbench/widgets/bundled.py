@@ -1,5 +1,6 @@
 """A widget whose front end is one of the bundles in `views/static`."""
 
+import json
 from functools import cache
 from importlib.resources import files
 from typing import Any, ClassVar
@@ -29,25 +30,31 @@ class Bundled(AnyWidget):
     """
 
     _esm = _source("loader")
-    bundle: ClassVar[str]
+    bundle: ClassVar[str] = "panels"
+    drawn_by: ClassVar[str]
+    """The function that the bundle exports for this widget."""
     edition = Unicode().tag(sync=True)
+    export = Unicode().tag(sync=True)
+    home = Unicode().tag(sync=True)
+    """Names what is being edited. Unsaved text passes from a widget that is gone to the next with the same home."""
 
     def __init__(self, **traits: Any) -> None:
-        super().__init__(edition=_edition(self.bundle), **traits)
+        super().__init__(edition=_edition(self.bundle), export=self.drawn_by, **traits)
+        self._parts: dict[str, bytearray] = {}
         self.on_msg(self._answer)
 
     def on_bundle(self, _: object) -> str:
         return _source(self.bundle)
 
-    def answered(self) -> None:
-        """Work that a request leaves, and that the browser need not wait for."""
-
-    def _answer(self, _: object, request: dict[str, Any], __: object) -> None:
+    def _answer(self, _: object, request: dict[str, Any], buffers: list[memoryview]) -> None:
+        if buffers:  # A large payload comes in parts before its request, since Jupyter drops a message of over 10 MB.
+            self._parts.setdefault(request["id"], bytearray()).extend(buffers[0])
+            return
         reply: Any = {"problem": "Something went wrong in the kernel. View ▸ Show Log Console has the details."}
         try:
-            reply = getattr(self, f"on_{request['action']}")(request["payload"])
+            payload = request["payload"] if "payload" in request else json.loads(self._parts.pop(request["id"]))
+            reply = getattr(self, f"on_{request['action']}")(payload)
         except WorkbenchError as error:
             reply = {"problem": str(error)}
         finally:
             self.send({"id": request["id"], "reply": reply})
-        self.answered()

@@ -15,7 +15,7 @@ LETTER_WIDTH, LEAST_BAR_WIDTH = 7, 140
 class Chart(Bundled):
     """Shows a figure from `views.charts`. `pick` is called with the group that was clicked."""
 
-    bundle = "chart"
+    bundle = drawn_by = "chart"
     figure = Dict().tag(sync=True)
 
     def __init__(self, figure: Figure, pick: Callable[[str], None]) -> None:

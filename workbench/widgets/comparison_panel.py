@@ -46,7 +46,7 @@ def changes_grid(contrast: Contrast) -> Grid:
         *[Column(name, name, choice=name != "id", shown=False) for name in ("id", "label", "category")],
     ]
     return Grid(
-        rows,
+        {row["id"]: row for row in rows},
         shown,
         detail=lambda row: comparisons.detail_html(contrast, listed[row["id"]]),
         presets={change.capitalize(): partial(_is, change) for change in comparisons.CHANGES},

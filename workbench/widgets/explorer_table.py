@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
-from workbench.cases.schema import SENT, Case
+from workbench.cases.schema import SENT, Case, is_under
 from workbench.explore.session import Session
-from workbench.store.case_store import Change
 from workbench.store.records import differences
+from workbench.store.undo import Step
 from workbench.views import exploring
 from workbench.views.results import is_failure
 from workbench.widgets.case_table import CaseTable
-from workbench.widgets.grid import Button, Payload
+from workbench.widgets.grid import Action, Button, Payload
 from workbench.widgets.listing import Row
+from workbench.widgets.sheet import Cells
 from workbench.widgets.suggestion_table import RESULT_COLUMNS
 from workbench.widgets.worker import Worker
 
@@ -20,24 +21,21 @@ class ExplorerTable(CaseTable):
 
     def __init__(self, session: Session, worker: Worker, vary: Callable[[list[str]], None]) -> None:
         self._session, self._worker, self._vary = session, worker, vary
-        self.topic: str | None = None
-        super().__init__(session.store, RESULT_COLUMNS, {"Failures": is_failure})
+        self._topic: str | None = None
+        super().__init__(session.store, RESULT_COLUMNS, {"Failures": is_failure}, session.steps)
         self._empty = "Try an input above, type in the blank row, or ask for suggestions."
 
-    def refresh(self) -> None:
-        self.sheet.defaults = {"category": self.topic} if self.topic else {}
+    def refresh(self, topic: str | None) -> None:
         self._snapshot = None
-        self._refresh()
+        self.catch_up()
+        if topic != self._topic:
+            self._topic, self.sheet.defaults = topic, {"category": topic}
+            self.narrow(None, (lambda row: is_under(row.get("category"), topic)) if topic else None)
 
     def rows_for(self, cases: list[Case]) -> Sequence[Row]:
-        cases = self._session.cases(self.topic) if self.topic else cases
-        rows = [
-            row if row is case else exploring.with_tips(row)
-            for case in cases
-            for row in [self._session.scores.row(case)]
-        ]
+        rows = [self._session.scores.row(case) for case in cases]
         self._stale = sum(row.get("status") == "stale" for row in rows)
-        return rows
+        return [exploring.with_tips(row) if "status" in row else row for row in rows]
 
     def detail(self, row: Row) -> str:
         return exploring.detail_html(row)
@@ -47,13 +45,15 @@ class ExplorerTable(CaseTable):
 
     def buttons(self) -> list[Button]:
         can_run = self._session.scores.target is not None
+        stale = (
+            f"Score the {self._stale:,} stale outputs again, with no new call" if self._stale else "No score is stale"
+        )
         return [
-            Button("run", "Run", "Call the target for the selected cases", on_rows=True, enabled=can_run),
-            Button("run_all", "Run all", "Call the target for every case shown", enabled=can_run),
-            *[Button("reevaluate", f"Re-evaluate {self._stale:,}", "Score again, with no new call")]
-            * bool(self._stale),
-            Button("field category", "Move", "Move the selected cases to another topic", on_rows=True),
-            Button("vary", "Vary", "Suggest each in capitals, with typos, and buried in a long message", on_rows=True),
+            Button("run", "Run", "Call the target for the selected cases", "selected", enabled=can_run),
+            Button("run_all", "Run all", "Call the target for every case shown", "shown", enabled=can_run),
+            Button("reevaluate", "Re-evaluate", stale, enabled=bool(self._stale)),
+            Button("move", "Move", "Move the selected cases to another topic", "selected"),
+            Button("vary", "Vary", "Suggest each in capitals, with typos, and buried in a long message", "selected"),
             *(button for button in super().buttons() if button.action in ("retire", "undo", "redo")),
         ]
 
@@ -62,30 +62,34 @@ class ExplorerTable(CaseTable):
         topics = dict.fromkeys(self._session.topics, 0) if payload["name"] == "category" else {}
         return {"choices": list((topics | found).items())}
 
-    def on_run(self, payload: Payload) -> Payload:
-        current = self.store.current()
-        self._run([current[id] for id in self._ids(payload)])
-        return self.on_page(payload)
-
-    def on_run_all(self, payload: Payload) -> Payload:
-        return self.on_run(payload | {"all": True})
-
-    def on_reevaluate(self, payload: Payload) -> Payload:
-        self._worker.start(
-            "Scoring", lambda watch: self._session.scores.update(self._session.cases(), watch, call=False)
-        )
-        return self.on_page(payload)
-
-    def on_vary(self, payload: Payload) -> Payload:
-        self._vary(self._ids(payload))
-        return self.on_page(payload)
-
-    def _changed(self, payload: Payload, changes: list[Change], verb: str = "Saved", reveal: bool = False) -> Payload:
-        if len(changes) == 1 and verb == "Saved" and self._session.scores.target is not None:
+    def write(self, rows: Sequence[tuple[str, Cells]], action: Action) -> str:
+        changes = self.sheet.write(rows, action.seen, action.reinstate)
+        if len(changes) == 1 and self._session.scores.target is not None:
             before, after = changes[0]
             if set(differences(before or {}, after)).intersection(SENT) and (before or after["input"]):
-                self._run([after])
-        return super()._changed(payload, changes, verb, reveal)
+                self._run([after["id"]])
+        return self._changed("Saved", changes)
 
-    def _run(self, cases: list[Case]) -> None:
-        self._worker.start("Running", lambda watch: self._session.run(cases, watch))
+    def reversed(self, step: Step) -> None:
+        super().reversed(step)
+        self._worker.say("")
+        self.store.flush()  # The step may have been the tree's or the suggestions', which this brings up to date.
+
+    def do_run(self, action: Action) -> None:
+        self._run(self.ids(action))
+
+    do_run_all = do_run
+
+    def do_reevaluate(self, _: Action) -> None:
+        session = self._session
+        self._worker.start("Scoring", lambda watch: session.scores.update(session.cases(), watch, call=False))
+
+    def do_vary(self, action: Action) -> None:
+        self._vary(self.ids(action))
+
+    def _run(self, ids: list[str]) -> None:
+        """The cases are read when their turn comes, so that an answer typed meanwhile is the one that is scored."""
+        wanted = set(ids)
+        self._worker.start(
+            "Running", lambda watch: self._session.run([c for c in self._session.cases() if c["id"] in wanted], watch)
+        )

@@ -1,17 +1,15 @@
-"""The one grid. The kernel holds the rows, and the browser asks for a page of them at a time."""
+"""The one grid. The browser knows the rows by key, and asks for the cells of those near the ones in sight."""
 
-import csv
-import io
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from threading import RLock
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from traitlets import Dict, Int
 
-from workbench.cases.cells import to_cell
+from workbench.cases.cells import to_typed
 from workbench.cases.schema import FIELDS
 from workbench.errors import WorkbenchError
 from workbench.views.html import COLOURS, MARKS
@@ -19,7 +17,7 @@ from workbench.widgets.bundled import Bundled
 from workbench.widgets.listing import Listing, Query, Row, Test, values_in
 from workbench.wording import clip
 
-PAGE_ROWS, CELL_LENGTH, MOST_CHOICES = 200, 300, 500
+ROWS_AROUND, CELL_LENGTH, MOST_CHOICES = 60, 2000, 500
 _CHIPS = {status: status for status in COLOURS} | {"fixed": "pass", "broken": "fail", "excluded": "unscored"}
 Payload = dict[str, Any]
 
@@ -40,19 +38,50 @@ class Column:
 
 @dataclass(frozen=True)
 class Button:
-    """Pressing it calls `on_<action>` with the selection. The browser handles `add`, `upload` and `field`."""
+    """Pressing it calls `do_<action>`. The browser handles `add`, `upload`, `field` and `move` itself."""
 
     action: str
     title: str
     help: str = ""
-    on_rows: bool = False
+    acts_on: Literal["selected", "shown"] | None = None
     enabled: bool = True
 
 
-class Grid(Bundled):
-    """A row may have `_tips`, tooltips by column. `detail` gives the page under the grid for the selected row."""
+class Window(msgspec.Struct):
+    """What a browser is looking at."""
 
-    bundle = "grid"
+    query: Query = Query()
+    top: int = 0
+    edition: int = 0
+    """Of the list of keys that it has."""
+    cursor: str = ""
+    held: list[str] = []
+    """Rows that it needs wherever they are."""
+
+
+class Action(msgspec.Struct):
+    """What a person did, with the keys of the rows and the names of the columns as they were at that moment."""
+
+    name: str = "look"
+    keys: list[str] = []
+    names: list[str] = []
+    text: str = ""
+    selected: tuple[int, int] = (1, 1)
+    """For a paste: how many of the keys and of the names are selected. The others run on from there."""
+    seen: dict[str, dict[str, str]] = {}
+    """The text of the cells that are written over, where the browser had it."""
+    append: bool = False
+    """The browser did not have the whole of the cell, so the text goes after what is there."""
+    reinstate: bool = False
+    step: str | None = None
+    """Names the change, so that it can be undone before it is confirmed."""
+    window: Window = msgspec.field(default_factory=Window)
+
+
+class Grid(Bundled):
+    """A row may have `_tips`, tooltips by column. `detail` gives the page under the grid for the cursor's row."""
+
+    drawn_by = "grid"
     revision = Int().tag(sync=True)
     chips = Dict(
         {word: [COLOURS[status], MARKS[status]] for word, status in _CHIPS.items()}
@@ -61,62 +90,84 @@ class Grid(Bundled):
 
     def __init__(
         self,
-        rows: Iterable[Row],
+        rows: Mapping[str, Row],
         columns: Sequence[Column],
         *,
         detail: Callable[[Row], str],
         presets: Mapping[str, Test],
         empty: str,
-        key: str = "id",
+        home: str = "",
     ) -> None:
-        super().__init__()
-        self.columns, self._detail, self._presets, self._empty = columns, detail, presets, empty
-        self._listing = Listing(key, [column.name for column in columns], presets)
-        self._narrowed: tuple[str, Test] | None = None
+        super().__init__(home=home)
+        self.columns, self._detail, self._empty = columns, detail, empty
+        self._listing = Listing([column.name for column in columns], presets)
+        self._narrowed: str | None = None
+        self._narrowings = 0
+        self._reveal: str | None = None
+        self._editions: dict[int, list[str]] = {0: []}
         self._lock = RLock()  # Rows can arrive from a cell or a worker while the browser is being answered.
         self.set_rows(rows)
 
-    def set_rows(self, rows: Iterable[Row]) -> None:
+    def set_rows(self, rows: Mapping[str, Row]) -> list[Row]:
+        """Returns those that are new or changed."""
         with self._lock:
-            self._listing.set_rows(rows)
-            self._counts = {name: sum(map(test, self._listing.rows.values())) for name, test in self._presets.items()}
+            self.revision += 1
+            return self._listing.set_rows(rows)
+
+    def narrow(self, title: str | None, test: Test | None) -> None:
+        """Show only the rows that pass. With a title, the user can lift that."""
+        with self._lock:
+            self._narrowed = title
+            self._listing.narrow(test)
+            self._narrowings += 1
             self.revision += 1
 
-    def narrow(self, title: str, test: Test) -> None:
-        """Show only the rows that pass, until the user clears it."""
-        self._narrowed = title, test
-        self.revision += 1
-
-    def on_widen(self, _: object) -> None:
-        self._narrowed = None
-        self.revision += 1
-
-    def on_page(self, payload: Payload) -> Payload:
+    def reveal(self, key: str) -> None:
+        """Bring a row into sight, even if it does not match the query."""
         with self._lock:
-            order, rows = self.order(payload), self._listing.rows
-            wanted = order.index(payload["reveal"]) if payload.get("reveal") in order else payload["start"]
-            start = min(wanted, max(len(order) - 1, 0)) // PAGE_ROWS * PAGE_ROWS
-            shown = [column for column in self.columns if payload["shown"].get(column.name, column.shown)]
-            return {
-                "revision": self.revision,
-                "columns": [asdict(column) | {"shown": column in shown} for column in self.columns],
-                "rows": [self.sent(key, rows[key], shown) for key in order[start : start + PAGE_ROWS]],
-                "start": start,
-                "step": PAGE_ROWS,
-                "total": len(order),
-                "size": len(rows),
-                "presets": self._counts,
-                "narrowed": self._narrowed and self._narrowed[0],
-                "buttons": list(map(asdict, self.buttons())),
-                "empty": self._empty,
-            }
+            self._listing.include([key])
+            self._reveal = key
+            self.revision += 1
 
-    def on_detail(self, payload: Payload) -> str:
-        row = self._listing.rows.get(payload["key"])
-        return "" if row is None else self._detail(row)
+    def catch_up(self) -> None:
+        """Take in what has changed since the rows were set."""
 
-    def on_cell(self, payload: Payload) -> Payload:
-        return {"text": to_cell(payload["name"], self.row(payload["key"]).get(payload["name"]))}
+    def buttons(self) -> list[Button]:
+        return []
+
+    def extras(self) -> Payload:
+        return {}
+
+    def flag(self, row: Row) -> str:
+        return ""
+
+    def on_act(self, payload: Payload) -> Payload:
+        """Whatever comes of an action, the answer has the rows as they are after it."""
+        action, reply = msgspec.convert(payload, Action), Payload()
+        try:
+            reply["said"] = getattr(self, f"do_{action.name}")(action)
+        except WorkbenchError as error:
+            reply["problem"] = str(error)
+        try:
+            self.catch_up()
+        except WorkbenchError as error:  # Such as a cases.jsonl that is being edited by hand.
+            reply["trouble"] = str(error)
+        with self._lock:
+            return reply | {"view": self._view(action.window)}
+
+    def do_look(self, _: Action) -> None:
+        pass
+
+    def do_widen(self, _: Action) -> None:
+        self.narrow(None, None)
+
+    def on_cells(self, payload: Payload) -> Payload:
+        rows = self._listing.rows
+        if not all(key in rows for key in payload["keys"]):
+            raise WorkbenchError("Some of those rows are no longer in the table, so nothing was copied.")
+        return {
+            "block": [[to_typed(name, rows[key].get(name)) for name in payload["names"]] for key in payload["keys"]]
+        }
 
     def on_choices(self, payload: Payload) -> Payload:
         """A column's values with their counts, and then the usual ones that no row has yet."""
@@ -126,32 +177,46 @@ class Grid(Bundled):
         used = sorted(counts.most_common(MOST_CHOICES), key=lambda pair: pair[0].casefold())
         return {"choices": [*used, *((value, 0) for value in unused)]}
 
-    def on_copy(self, payload: Payload) -> Payload:
-        text = io.StringIO()
-        block = [[to_cell(n, self.row(key).get(n)) for n in payload["names"]] for key in self.selected(payload)]
-        csv.writer(text, "excel-tab", lineterminator="\n").writerows(block)
-        return {"text": text.getvalue().removesuffix("\n")}
+    def _view(self, window: Window) -> Payload:
+        order, rows = self._listing.order(window.query), self._listing.rows
+        top = min(window.top, len(order))
+        keys = dict.fromkeys([*order[max(top - ROWS_AROUND, 0) : top + ROWS_AROUND], *window.held, window.cursor])
+        reveal, self._reveal = self._reveal, None
+        return {
+            "revision": self.revision,
+            "order": self._order_since(window.edition, order),
+            "rows": [self._sent(key, rows[key], whole=key == window.cursor) for key in keys if key in rows],
+            "gone": [key for key in keys if key not in rows],
+            "detail": self._detail(rows[window.cursor]) if window.cursor in rows else "",
+            "columns": msgspec.to_builtins(self.columns),
+            "buttons": msgspec.to_builtins(self.buttons()),
+            "presets": {name: len(keys) for name, keys in self._listing.in_preset.items()},
+            "narrowed": self._narrowed,
+            "narrowings": self._narrowings,
+            "size": len(rows),
+            "reveal": reveal,
+            "empty": self._empty,
+            **self.extras(),
+        }
 
-    def buttons(self) -> list[Button]:
-        return []
+    def _order_since(self, edition: int, order: list[str]) -> Payload:
+        """The keys as so many from the start of the browser's list, some others, and so many from its end."""
+        had, latest = self._editions.get(edition, []), max(self._editions)
+        if order is not self._editions[latest]:
+            latest += 1
+            self._editions = {n: keys for n, keys in self._editions.items() if n == edition or n > latest - 4}
+            self._editions[latest] = order
+        head = len(order) if had is order else _shared(had, order)
+        tail = 0 if had is order else _shared(had[head:][::-1], order[head:][::-1])
+        return {"edition": latest, "head": head, "keys": order[head : len(order) - tail], "tail": tail}
 
-    def sent(self, key: Any, row: Row, columns: Sequence[Column]) -> Payload:
-        """A row as the browser gets it. It asks for the whole of a long cell when that is opened."""
-        cells = {column.name: to_cell(column.name, row.get(column.name)) for column in columns}
-        long = [name for name, text in cells.items() if len(text) > CELL_LENGTH]
-        clipped = {name: clip(cells[name], CELL_LENGTH) for name in long}
-        return {**cells, **clipped, "_key": key, "_long": long, "_tips": row.get("_tips", {})}
+    def _sent(self, key: str, row: Row, whole: bool) -> Payload:
+        cells = {column.name: to_typed(column.name, row[column.name]) for column in self.columns if column.name in row}
+        cut = [] if whole else [name for name, text in cells.items() if len(text) > CELL_LENGTH]
+        cells |= {name: clip(cells[name], CELL_LENGTH) for name in cut}
+        return {"key": key, "cells": cells, "cut": cut, "tips": row.get("_tips", {}), "flag": self.flag(row)}
 
-    def order(self, payload: Payload) -> list[Any]:
-        """The keys of every row that the asking view shows, on any page."""
-        with self._lock:
-            order, rows = self._listing.order(msgspec.convert(payload["query"], Query)), self._listing.rows
-            return [key for key in order if self._narrowed[1](rows[key])] if self._narrowed else order
 
-    def selected(self, payload: Payload) -> list[Any]:
-        return self.order(payload) if payload.get("all") else list(payload["keys"])
-
-    def row(self, key: Any) -> Row:
-        if key not in self._listing.rows:
-            raise WorkbenchError("That row is no longer in the table, so nothing was done.")
-        return self._listing.rows[key]
+def _shared(one: list[str], other: list[str]) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))

@@ -1,12 +1,11 @@
 """The panel in which a person passes or fails one output at a time."""
 
-from collections.abc import Callable
 from typing import Any
 
-from traitlets import Dict, List
+import msgspec
+from traitlets import List
 
 from workbench.cases.schema import CRITERIA, FIELDS, LABELS
-from workbench.errors import WorkbenchError
 from workbench.store.case_store import CaseStore
 from workbench.store.run_store import StoredRun
 from workbench.views.review import static_html
@@ -15,33 +14,47 @@ from workbench.widgets.bundled import Bundled
 from workbench.widgets.reviewing import Review
 
 
+class Action(msgspec.Struct):
+    """What a person did to the output at `position`, and what the browser is looking at since."""
+
+    name: str
+    position: int = 0
+    passed: bool = False
+    note: str = ""
+    cells: dict[str, str] = {}
+    seen: dict[str, str] = {}
+    showing: int | None = None
+    wanted: list[int] = []
+
+
 class ReviewWidget(Bundled):
-    bundle = "review"
-    view = Dict().tag(sync=True)
+    """The browser walks the route by itself and holds the next outputs, so that a busy kernel holds nobody up."""
+
+    drawn_by = "review"
     labels = List(list(LABELS)).tag(sync=True)
     criteria = List([[name, FIELDS[name].help] for name in CRITERIA]).tag(sync=True)
 
-    def __init__(self, review: Review) -> None:
-        super().__init__(view=review.view())
+    def __init__(self, review: Review, home: str) -> None:
+        super().__init__(home=home)
         self._review = review
 
+    def on_route(self, _: object) -> dict[str, Any]:
+        route, start = self._review.route()
+        return {"route": route, "start": start}
+
     def on_act(self, payload: dict[str, Any]) -> dict[str, Any]:
-        """Do one thing to the row that the browser was showing."""
-        review = self._review
-        actions: dict[str, Callable[[], None]] = {
-            "pass": lambda: review.answer(True, payload["note"]),
-            "fail": lambda: review.answer(False, payload["note"]),
-            "skip": review.skip,
-            "back": review.back,
-            "resume": review.resume,
-            "edit": lambda: review.edit(payload["cells"]),
-            "reference": review.take_as_reference,
-        }
-        if payload["place"] != review.place:
-            raise WorkbenchError("The review had moved on in another view, so nothing was changed.")
-        actions[payload["action"]]()
-        self.view = review.view()
-        return {}
+        review, action = self._review, msgspec.convert(payload, Action)
+        match action.name:
+            case "answer":
+                review.answer(action.position, action.passed, action.note)
+            case "edit":
+                review.edit(action.position, action.cells, action.seen)
+            case "reference":
+                review.take_as_reference(action.position, action.seen)
+            case "undo":
+                review.undo()
+        review.reach(action.showing)
+        return {"pages": list(map(review.page, action.wanted)), "progress": review.progress()}
 
 
 class ReviewPanel:
@@ -54,4 +67,5 @@ class ReviewPanel:
         return f"A review of {self._run.info.name!r}. Display it in a notebook, or use .mark() on the run."
 
     def _ipython_display_(self) -> None:
-        display.show(ReviewWidget(Review(self._store, self._run)), static_html(self._run.info), repr(self))
+        widget = ReviewWidget(Review(self._store, self._run), home=self._run.info.id)
+        display.show(widget, static_html(self._run.info), repr(self))

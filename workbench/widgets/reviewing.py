@@ -1,105 +1,106 @@
-"""Where a person is in a review, and all that they can do from it. Nothing here needs a browser."""
+"""The outputs of a run in the order of a review, and all that a person can do with one."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from workbench.analysis.outcome import Outcome
 from workbench.analysis.review import mark_row, review_order
-from workbench.cases.cells import from_cell, to_cell
+from workbench.cases.cells import to_typed
 from workbench.cases.schema import CRITERIA, SENT, Case
 from workbench.errors import WorkbenchError
-from workbench.store import edits
+from workbench.store import disk
 from workbench.store.case_store import CaseStore
 from workbench.store.marks import read_marks
 from workbench.store.run_store import StoredRun
 from workbench.views import review as views
 from workbench.views.results import Row, row_at
+from workbench.widgets.sheet import Cells, Sheet
 
 EDITABLE = ("label", *CRITERIA)
 
 
 class Review:
-    """`place` counts along the drawn order, and is one past its end when there is nothing more to ask."""
-
-    place: int
+    """An output is known by its position in the run's file, which is never rewritten."""
 
     def __init__(self, store: CaseStore, run: StoredRun) -> None:
-        self._store, self._run = store, run
+        self._store, self._run, self._sheet = store, run, Sheet(store)
         self._order = review_order(run)
-        self.resume()
+        self._read: tuple[disk.Stamp, Any] | None = None
 
-    @property
-    def row(self) -> Row | None:
-        return self._row(self.place) if self.place < len(self._order) else None
+    def route(self) -> tuple[list[int], int]:
+        """The outputs that have a mark and then the others, and where those begin. Equal repeats are there once."""
+        order = self._order
+        if self._run.info.repeats > 1:
+            columns = (self._run.table[name].take(order).to_pylist() for name in ("id", "output", "context", "trace"))
+            first: dict[tuple[Any, ...], int] = {}
+            for position, said in zip(order, zip(*columns, strict=True), strict=True):
+                first.setdefault(said, position)
+            order = list(first.values())
+        how = self._table["marked"].to_pylist()
+        marked = [position for position in order if how[position]]
+        return marked + [position for position in order if not how[position]], len(marked)
 
-    def resume(self) -> None:
-        """Go to the first output that has no mark."""
-        self._move_on(0)
+    def reach(self, position: int | None) -> None:
+        """The draw has come to an output, or to its end. The marks that it passed on the way join the sample."""
+        how = self._table["marked"].to_pylist()
+        if position is not None and how[position]:
+            return
+        passed = self._order if position is None else self._order[: self._order.index(position)]
+        for row in [self.row(earlier) for earlier in passed if how[earlier] not in (None, "sampled")]:
+            mark_row(self._store.folder, self._run.info, row, row["status"] == "pass", row.get("mark_note"), True)
 
-    def answer(self, passed: bool, note: str = "") -> None:
-        place = self.place
-        mark_row(self._store.folder, self._run.info, self._shown(), passed, note or None, sampled=True)
-        self._move_on(place + 1)
-        self._answered: int | None = place
+    def row(self, position: int) -> Row:
+        return row_at(self._table, position)
 
-    def skip(self) -> None:
-        self._move_on(min(self.place + 1, len(self._order)))
+    def answer(self, position: int, passed: bool, note: str = "") -> None:
+        """Going back to change a mark that was picked by hand does not make it a random draw."""
+        row = self.row(position)
+        mark_row(self._store.folder, self._run.info, row, passed, note or None, row.get("marked") != "picked")
 
-    def back(self) -> None:
-        self._read_marks()
-        self.place, self._answered = max(self.place - 1, 0), None
-
-    def edit(self, cells: Mapping[str, Any]) -> None:
-        """Set fields of the shown case from typed text: all of them, or none if one is bad."""
-        edits.edit(self._store, {self._shown()["id"]: {name: from_cell(name, cell) for name, cell in cells.items()}})
+    def edit(self, position: int, cells: Cells, seen: Cells) -> None:
+        """Set fields of an output's case from typed text: all of them, or none if one is bad."""
+        id = self.row(position)["id"]
+        self._sheet.write([(id, cells)], {id: seen})
         self._store.flush()
 
-    def take_as_reference(self) -> None:
-        row = self._shown()
+    def take_as_reference(self, position: int, seen: Mapping[str, str]) -> None:
+        row = self.row(position)
         if not row.get("output", "").strip():
             raise WorkbenchError("This output is empty, so it cannot be a reference. Type one under Edit criteria.")
-        case = self._case(row)
-        if any(case.get(name) != row.get(name) for name in SENT):
+        if any(self._case(row).get(name) != row.get(name) for name in SENT):
             raise WorkbenchError(f"Case {row['id']!r} has changed what it sends since this output. Run it again first.")
-        self.edit({"reference": row["output"]})
+        self.edit(position, {"reference": row["output"]}, seen)
 
-    def view(self) -> dict[str, Any]:
-        """All that the browser is told. An automatic verdict is in it only for a row that has a mark."""
-        row, total = self.row, len(self._order)
-        answered = None if self._answered is None else self._row(self._answered)
-        marked = total - self._table["marked"].take(self._order).null_count if total else 0
-        view = {"place": self.place, "total": total, "marked": marked, "previous": views.previous_html(answered)}
-        if row is None:
-            return view | {"page": views.finished_html(marked, total), "cells": None, "note": ""}
+    def undo(self) -> None:
+        """The latest change to a case."""
+        self._sheet.steps.undo()
+        self._store.flush()
+
+    def page(self, position: int) -> dict[str, Any]:
+        """All that the browser is told of an output. An automatic verdict is in it only if the output has a mark."""
+        row = self.row(position)
         case = self._case(row)
-        return view | {
-            "page": views.output_html(row, case, self._run.info),
-            "cells": {name: to_cell(name, case.get(name)) for name in EDITABLE},
+        return {
+            "position": position,
+            "html": views.output_html(row, case, self._run.info),
+            "previous": views.previous_html(row),
+            "cells": {name: to_typed(name, case.get(name)) for name in EDITABLE},
+            "passed": row["status"] == "pass" if "marked" in row else None,
             "note": row.get("mark_note", ""),
         }
 
-    def _move_on(self, place: int) -> None:
-        """Stop at the next row with no mark. A mark that the draw lands on becomes part of the sample."""
-        self._read_marks()
-        how = self._table["marked"].to_pylist()
-        while place < len(self._order) and (made := how[self._order[place]]):
-            if made != "sampled":
-                row = self._row(place)
-                passed = row["status"] == "pass"
-                mark_row(self._store.folder, self._run.info, row, passed, row.get("mark_note"), sampled=True)
-            place += 1
-        self.place, self._answered = place, None
+    def progress(self) -> dict[str, Any]:
+        total = len(self._order)
+        marked = total - self._table["marked"].take(self._order).null_count if total else 0
+        finished = views.finished_html(marked, total)
+        return {"total": total, "marked": marked, "finished": finished, "undoable": bool(self._sheet.steps.done)}
 
-    def _read_marks(self) -> None:
-        self._table = Outcome(self._run, read_marks(self._store.folder)).table
-
-    def _row(self, place: int) -> Row:
-        return row_at(self._table, self._order[place])
-
-    def _shown(self) -> Row:
-        if (row := self.row) is None:
-            raise WorkbenchError("No output is showing. Go back to one first.")
-        return row
+    @property
+    def _table(self) -> Any:
+        stamp = disk.stamp(self._store.folder.marks)
+        if self._read is None or self._read[0] != stamp:
+            self._read = stamp, Outcome(self._run, read_marks(self._store.folder)).table
+        return self._read[1]
 
     def _case(self, row: Row) -> Case:
         """The row's case as it is now, which may differ from what was run."""

@@ -36,19 +36,18 @@ def results_grid(outcome: Outcome) -> Grid:
         *[Column("repeat", "repeat", 65)] * (outcome.info.repeats > 1),
         Column("input", "input", 190),
         Column("expected", "expected", 150, shown=2 * table["expected"].null_count <= table.num_rows),
-        Column("label", "label", 148, choice=True),
+        Column("label", "label", 160, choice=True),
         Column("output", "observed", 150),
         Column("status", "status", 102, choice=True, chip=True),
         *[Column("score", "score", 60)] * (outcome.mean_score is not None),
         Column("reason", "reason", 200, shown=not only_expected),
         *[Column(name, name, choice=True, shown=False) for name in ("category", "kind")],
     ]
-    rows = columns.to_rows(outcome.table, {column.name: ROW_SHAPES[column.name] for column in shown})
+    rows = columns.to_rows(outcome.table, {name: ROW_SHAPES[name] for name in ("repeat", *(c.name for c in shown))})
     return Grid(
-        [row | {"position": position} for position, row in enumerate(rows)],
+        {f"{row['id']}/{row['repeat']}": row | {"position": position} for position, row in enumerate(rows)},
         shown,
         detail=lambda row: results.detail_html(results.row_at(outcome.table, row["position"])),
         presets={"Failures": results.is_failure},
         empty="This run has no results.",
-        key="position",
     )

@@ -1,41 +1,34 @@
-"""A set's cases edited as the text of cells, with undo. Nothing here needs a browser."""
+"""A set's cases edited as the text of cells. Nothing here needs a browser."""
 
-import csv
-import io
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
-from workbench.cases.cells import from_cell, to_cell
+from workbench.cases.cells import from_typed, to_typed
 from workbench.cases.schema import FIELDS, Case, derive_id
 from workbench.errors import WorkbenchError
-from workbench.formats.reading import Reading
-from workbench.store import edits
+from workbench.store import edits, records
 from workbench.store.case_store import CaseStore, Change
+from workbench.store.undo import Step, UndoStack
 from workbench.widgets.grid import CELL_LENGTH
-from workbench.wording import clip, quote
+from workbench.wording import clip, count, quote
 
 _MEANT_AS_JSON = re.compile(r"""\s*\[?\s*\{\s*["']""")
-Key = str | float
-"""A case's id, or the number by which the browser knows a blank row."""
 Cells = Mapping[str, str]
 
 
-def parse_block(text: str) -> list[list[str]]:
-    """The cells that a spreadsheet put on the clipboard. It quotes only those with a tab, line break or quote."""
-    try:
-        block = list(csv.reader(io.StringIO(text, newline=""), "excel-tab", strict=True))
-    except csv.Error:  # Plain text that merely starts with a quotation mark.
-        block = [line.removesuffix("\r").split("\t") for line in text.removesuffix("\n").split("\n")]
-    return [row or [""] for row in block] or [[""]]
+def new_key() -> str:
+    """The key of a row that is not a case yet. It starts with a space, as no id does, and stays that row's key."""
+    return f" {uuid4().hex}"
 
 
 def cleaned(rows: Sequence[Cells]) -> list[Case]:
     cases = []
     for number, cells in enumerate(rows, 1):
         try:
-            cases.append({name: from_cell(name, text) for name, text in cells.items()})
+            cases.append({name: from_typed(name, text) for name, text in cells.items()})
             if isinstance(answer := cases[-1].get("expected"), str) and _MEANT_AS_JSON.match(answer):
                 raise WorkbenchError(
                     f'expected: {quote(answer)} is not valid JSON. Write it as {{"name": "value"}}, with double quotes.'
@@ -46,69 +39,91 @@ def cleaned(rows: Sequence[Cells]) -> list[Case]:
 
 
 class Sheet:
-    def __init__(self, store: CaseStore) -> None:
-        self._store = store
-        self._blanks: dict[Key, str] = {}
-        self.undoable: list[list[Change]] = []
-        self.redoable: list[list[Change]] = []
+    def __init__(self, store: CaseStore, steps: UndoStack | None = None) -> None:
+        self._store, self.steps = store, steps or UndoStack()
+        self._ids: dict[str, str] = {}
+        self._keys: dict[str, str] = {}
+        self._own: dict[str, Case] = {}
         self.defaults: Case = {}
         """Values that a new row starts with."""
 
-    def id_of(self, key: Key) -> Key:
-        return self._blanks.get(key, key)
+    def id_of(self, key: str) -> str | None:
+        return self._ids.get(key) if key.startswith(" ") else key
 
-    def write(self, rows: Sequence[tuple[Key, Cells]], seen: Mapping[str, Cells]) -> list[Change]:
+    def key_of(self, id: str) -> str:
+        return self._keys.get(id, id)
+
+    def write(
+        self, rows: Sequence[tuple[str, Cells]], seen: Mapping[str, Cells], reinstate: bool = False
+    ) -> list[Change]:
         """All or nothing. `seen` is what the user was looking at: a value that has changed since is not replaced."""
         changes: dict[str, Case] = {}
         new: dict[str, Case] = {}
-        blanks = {}
-        for (key, _), fields in zip(rows, cleaned([cells for _, cells in rows]), strict=True):
-            if isinstance(id := self.id_of(key), str):
-                changes[id] = fields
-            elif any(value not in (None, "") for value in fields.values()):
-                blanks[key] = id = fields.get("id") or derive_id(fields)
-                if id in new or id in self._store.current() or not fields.get("input"):
-                    blanks[key] = id = edits.fresh_id()
-                new[id] = self.defaults | fields | {"id": id}
-        done = edits.edit(self._store, changes, new.values(), "table", partial(_refuse_if_changed, seen))
-        self._blanks |= blanks
-        return self._did(done)
+        with self._store.folder.threads:
+            current = self._store.current()
+            for (key, _), fields in zip(rows, cleaned([cells for _, cells in rows]), strict=True):
+                if (id := self.id_of(key)) is None:
+                    new[key] = fields
+                else:
+                    changes[id] = fields
+            added = self._new_cases(new)
+            back = [id for id in changes if reinstate and "retired" in current.get(id, ())]
+            returning = [current[id] | changes.pop(id) for id in back]
+            guard = partial(self._guard, {self.id_of(key): cells for key, cells in seen.items()})
+            if lost := [id for id in changes if id not in current]:
+                raise WorkbenchError(f"Case {lost[0]} is no longer in the set. Copy your text to a new row to keep it.")
+            done = edits.edit(self._store, changes, [*returning, *added.values()], "table", guard)
+            for key, case in added.items():
+                self._ids[key], self._keys[case["id"]] = case["id"], key
+        return self.did("the addition of" if added and not changes else "a change to", done)
+
+    def add(self, cases: Sequence[Case]) -> list[Change]:
+        added = self._new_cases({str(at): case for at, case in enumerate(cases)})
+        return self.did("the addition of", edits.edit(self._store, {}, added.values(), "table"))
 
     def duplicate(self, ids: Sequence[str]) -> list[Change]:
         originals = [edits.find(self._store.current(), id) for id in ids]
         copies = [{n: case.get(n) for n in FIELDS} | {"id": edits.fresh_id(), "reviewed": None} for case in originals]
-        return self.add(copies)
-
-    def add(self, cases: Sequence[Case]) -> list[Change]:
-        return self._did(edits.edit(self._store, {}, cases, "table"))
-
-    def take_in(self, found: Reading) -> list[Change]:
-        return self._did(edits.take_in(self._store, found.cases, found.exported_from, found.fields, found.tabular))
+        return self.did("the duplication of", edits.edit(self._store, {}, copies, "table"))
 
     def retire(self, ids: Sequence[str]) -> list[Change]:
-        return self._did(edits.retire(self._store, ids))
+        return self.did("the retirement of", edits.retire(self._store, ids))
 
-    def undo(self) -> list[Change]:
-        return self._revert(self.undoable, self.redoable)
-
-    def redo(self) -> list[Change]:
-        return self._revert(self.redoable, self.undoable)
-
-    def _revert(self, source: list[list[Change]], sink: list[list[Change]]) -> list[Change]:
-        if not source:
-            return []
-        sink.append(edits.revert(self._store, source.pop()))
-        return sink[-1]
-
-    def _did(self, changes: list[Change]) -> list[Change]:
+    def did(self, what: str, changes: list[Change]) -> list[Change]:
         if changes:
-            self.undoable.append(changes)
-            self.redoable.clear()
+            self.steps.push(Step(f"{what} {count(len(changes), 'case')}", self._store, changes))
+            self.note_as_own(changes)
         return changes
 
+    def note_as_own(self, changes: Sequence[Change]) -> None:
+        """A person may write over their own change before the kernel has shown it to them."""
+        for before, after in changes:
+            if before is None:
+                self._own[after["id"]] = after
+            else:
+                changed = {name: after.get(name) for name in records.differences(before, after)}
+                self._own[after["id"]] = self._own.get(after["id"], {}) | changed
 
-def _refuse_if_changed(seen: Mapping[str, Cells], case: Case, fields: Mapping[str, Any]) -> None:
-    for name, shown in seen.get(case["id"], {}).items():
-        now = to_cell(name, case.get(name))
-        if name in fields and shown not in (now, clip(now, CELL_LENGTH)) and fields[name] != case.get(name):
-            raise WorkbenchError(f"{name} was changed elsewhere to {quote(now)}. Save yours again to replace it.")
+    def _new_cases(self, rows: Mapping[str, Case]) -> dict[str, Case]:
+        """An empty row adds nothing. A row gets the id that `add` would give it, unless that is taken."""
+        current, ids, cases = self._store.current(), set(), {}
+        for key, fields in rows.items():
+            if given := {name: value for name, value in fields.items() if value not in (None, "")}:
+                id = given.get("id") or derive_id(given)
+                if id in ids or id in current or "input" not in given:
+                    id = edits.fresh_id()
+                ids.add(id)
+                cases[key] = self.defaults | given | {"id": id}
+        return cases
+
+    def _guard(self, seen: Mapping[str | None, Cells], case: Case, fields: Mapping[str, Any]) -> None:
+        if "retired" in case:
+            raise WorkbenchError(
+                f"The case {quote(case['input'], 40)} was retired elsewhere. Save your text again to bring it back."
+            )
+        own = self._own.get(case["id"], {})
+        for name, shown in seen.get(case["id"], {}).items():
+            value, now = case.get(name), to_typed(name, case.get(name))
+            known = shown in (now, clip(now, CELL_LENGTH)) or (name in own and own[name] == value)
+            if name in fields and fields[name] != value and not known:
+                raise WorkbenchError(f"{name} was changed elsewhere to {quote(now)}. Save yours again to replace it.")

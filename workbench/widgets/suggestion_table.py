@@ -1,18 +1,21 @@
 """Suggestions in the grid, to edit, accept or dismiss."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ipywidgets import VBox
 
 from workbench.cases.schema import CRITERIA, SENT
-from workbench.explore.batch import ORDERS, Batch
+from workbench.errors import WorkbenchError
+from workbench.explore.batch import ORDERS, Batch, Request
 from workbench.running.launch import Watch
+from workbench.store.undo import Step
 from workbench.views import exploring
 from workbench.views.results import is_failure
 from workbench.widgets import display
-from workbench.widgets.case_table import case_column
-from workbench.widgets.grid import Button, Column, Grid, Payload
-from workbench.widgets.sheet import cleaned
+from workbench.widgets.editable import EditableGrid, case_column
+from workbench.widgets.grid import Action, Button, Column, Payload
+from workbench.widgets.sheet import Cells, cleaned
 from workbench.widgets.worker import Worker
 from workbench.wording import count
 
@@ -20,100 +23,96 @@ RESULT_COLUMNS = (
     Column("status", "score", 102, choice=True, chip=True, help="Point at a chip for each criterion"),
     Column("output", "observed", 150),
 )
-_NOVELTY = Column("new", "new", 55, help="How new it is to the set: the cosine distance from the nearest case")
+_NOVELTY = Column("new", "new", 55, shown=False, help="How new it is: the cosine distance from the nearest case")
 _ORDER_TITLES = {"diversity": "most diverse", "failures": "failures", "novelty": "newest"}
+_SUGGESTING = "Suggesting"
 
 
 def show(batch: Batch) -> None:
     worker = Worker(lambda: table.refresh())
-    table = SuggestionTable(worker)
-    table.batch = batch
-    table.refresh()
+    table = SuggestionTable(batch, worker)
     display.show(VBox([worker, table]), exploring.suggestions_html(batch), batch.summary())
 
 
-class SuggestionTable(Grid):
-    def __init__(self, worker: Worker) -> None:
-        first, *others = map(case_column, (*SENT, *CRITERIA, "kind", "label", "category", "notes"))
-        own = [replace(first, width=220), *RESULT_COLUMNS, *others, _NOVELTY]
-        presets = {"Failures": is_failure}
-        super().__init__([], own, detail=exploring.detail_html, presets=presets, empty="No suggestions are waiting.")
-        self.batch: Batch | None = None
-        self._worker = worker
+class SuggestionTable(EditableGrid):
+    def __init__(self, batch: Batch, worker: Worker) -> None:
+        names = (*SENT, *CRITERIA, "kind", "label", "category", "notes")
+        first, *others = (case_column(name, shown=name in ("input", "kind", "label")) for name in names)
+        results = [replace(column, shown=False) for column in RESULT_COLUMNS]
+        super().__init__(
+            batch.steps,
+            [replace(first, width=220), *results, *others, _NOVELTY],
+            detail=exploring.detail_html,
+            presets={"Failures": is_failure},
+            empty="No suggestions are waiting.",
+        )
+        self.batch, self._worker = batch, worker
         self.refresh()
 
-    def offer(self, batch: Batch) -> None:
+    def offer(self, request: Request) -> None:
         def fill(watch: Watch) -> str:
-            self.batch = batch
-            batch.fill(watch)
-            return batch.summary()
+            self.batch.fill(request, watch)
+            return self.batch.summary()
 
-        self._worker.start("Suggesting", fill)
+        if self._worker.has(_SUGGESTING):
+            raise WorkbenchError("Suggestions are still arriving. Wait for them, or press Stop.")
+        self._worker.start(_SUGGESTING, fill)
 
     def refresh(self) -> None:
-        rows = [
-            exploring.with_tips(row) | ({} if row["novelty"] is None else {"new": f"{row['novelty']:.2f}"})
-            for row in (self.batch.rows() if self.batch else ())
-        ]
-        used = {"input", "kind", "label"}.union(*rows)
-        used |= set() if used.intersection(CRITERIA) else {"expected"}
         with self._lock:
-            self.columns = [replace(column, shown=column.name in used) for column in self.columns]
-            self.set_rows(rows)
+            self._drawn = self.batch.revision
+            rows = {row["id"]: exploring.with_tips(row) for row in self.batch.rows()}
+            for row in rows.values():
+                if row["novelty"] is not None:
+                    row["new"] = f"{row['novelty']:.2f}"
+            if changed := self.set_rows(rows):
+                self.show_used(changed)
+
+    def catch_up(self) -> None:
+        if self._drawn != self.batch.revision:
+            self.refresh()
+
+    def extras(self) -> Payload:
+        held_back = len(self.batch.held_back)
+        return {"note": f"{count(held_back, 'near-copy', 'near-copies')} held back" if held_back else ""}
 
     def buttons(self) -> list[Button]:
-        if self.batch is None:
-            return []
-        waiting, order = bool(self.batch.pending), _ORDER_TITLES[self.batch.order]
+        order, waiting = _ORDER_TITLES[self.batch.order], bool(self._listing.rows)
+        again = "Replace these with others. Those that you edited stay"
         return [
-            Button("accept", "Accept", "Add the selected rows to the set", on_rows=True),
-            Button("accept_all", "Accept all", "Add every row that is shown", enabled=waiting),
-            Button("dismiss", "Dismiss", "Drop the selected rows", on_rows=True),
-            Button("regenerate", "Regenerate", "Replace these with others", enabled=self.batch.complete),
+            Button("accept", "Accept", "Add the selected rows to the set", "selected"),
+            Button("accept_all", "Accept all", "Add every row that is shown", "shown"),
+            Button("dismiss", "Dismiss", "Drop the selected rows", "selected"),
+            Button("regenerate", "Regenerate", again, enabled=self.batch.request is not None),
+            *super().buttons(),
             Button("reorder", f"Order: {order} first", "Click for the next order", enabled=waiting),
         ]
 
-    def on_page(self, payload: Payload) -> Payload:
-        if self.batch and self._listing.rows.keys() != self.batch.pending.keys():  # Python accepted or dismissed some.
-            self.refresh()
-        held_back = len(self.batch.held_back) if self.batch else 0
-        note = f"{count(held_back, 'near-copy', 'near-copies')} held back" * bool(held_back)
-        return super().on_page(payload) | {"note": note}
+    def write(self, rows: Sequence[tuple[str, Cells]], action: Action) -> str:
+        if len(rows) > len(action.keys):
+            raise WorkbenchError(f"The block has {len(rows):,} rows, and there are {len(action.keys):,} from here.")
+        self.batch.edit(dict(zip((key for key, _ in rows), cleaned([cells for _, cells in rows]), strict=True)))
+        self._worker.start("Scoring", self.batch.evaluate)
+        return f"Changed {count(len(rows), 'suggestion')}, not in the set until accepted"
 
-    def on_set(self, payload: Payload) -> Payload:
-        batch = self.batch
-        assert batch
-        (fields,) = cleaned([dict.fromkeys(payload["names"], str(payload["text"]))])
-        batch.edit(dict.fromkeys(self.selected(payload), fields))
-        self._worker.start("Scoring", batch.evaluate)
-        return self._page(payload, "Changed, and not in the set until accepted")
-
-    on_paste = on_set
-
-    def on_accept(self, payload: Payload) -> Payload:
-        assert self.batch
-        accepted = self.batch.accept(self.selected(payload))
+    def reversed(self, step: Step) -> None:
         self.batch.store.flush()
-        return self._page(payload, f"Accepted {count(len(accepted), 'case')}")
 
-    def on_accept_all(self, payload: Payload) -> Payload:
-        return self.on_accept(payload | {"all": True})
+    def do_accept(self, action: Action) -> str:
+        accepted = self.batch.accept(action.keys)
+        self.batch.store.flush()
+        return f"Accepted {count(len(accepted), 'case')}"
 
-    def on_dismiss(self, payload: Payload) -> Payload:
-        assert self.batch
-        self.batch.dismiss(keys := self.selected(payload))
-        return self._page(payload, f"Dismissed {len(keys):,}")
+    do_accept_all = do_accept
 
-    def on_regenerate(self, payload: Payload) -> Payload:
-        assert self.batch
-        self.offer(self.batch)
-        return self._page(payload, "")
+    def do_dismiss(self, action: Action) -> str:
+        self.batch.dismiss(action.keys)
+        self.batch.store.flush()
+        return f"Dismissed {len(action.keys):,}"
 
-    def on_reorder(self, payload: Payload) -> Payload:
-        assert self.batch
+    def do_regenerate(self, _: Action) -> None:
+        if self.batch.request:
+            self.offer(self.batch.request)
+
+    def do_reorder(self, _: Action) -> None:
         self.batch.sort(ORDERS[(ORDERS.index(self.batch.order) + 1) % len(ORDERS)])
-        return self._page(payload, "")
-
-    def _page(self, payload: Payload, said: str) -> Payload:
-        self.refresh()
-        return self.on_page(payload) | {"said": said}

@@ -1,63 +1,114 @@
-"""An uploaded file on its way into a set: how its columns are read, and a preview."""
+"""An uploaded file on its way into a set: how it is read, and what it would change."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from pathlib import Path
 
-import ipywidgets as w
-
-from workbench.cases.schema import FIELDS
-from workbench.errors import WorkbenchError
-from workbench.formats import reading, sources
+from workbench.cases.schema import FIELDS, Case
+from workbench.errors import Interface, WorkbenchError
+from workbench.formats import reading, sheets, sources
 from workbench.formats.table import Table
+from workbench.store import edits
+from workbench.store.case_store import CaseStore, Plan
+from workbench.store.records import Records, revised
 from workbench.views import cases as views
+from workbench.views import changes as change_views
 from workbench.views.exploring import note_html
+from workbench.widgets.form import Field, Form, Submit, Values
+from workbench.widgets.sheet import Sheet
 
-_BOTH = "expected and category"
 _MOST_COLUMNS = 40
+_AUTOMATIC = ("", "automatic")
+_FIELDS = [_AUTOMATIC, *((name, name) for name in (*FIELDS, "expected and category"))]
+_ENCODINGS = {
+    **{"utf-8": "UTF-8", "utf-16": "UTF-16", "cp1252": "Western", "cp1250": "Central European", "cp1251": "Cyrillic"},
+    **{"cp1253": "Greek", "cp1254": "Turkish", "cp1255": "Hebrew", "cp1256": "Arabic", "cp1257": "Baltic"},
+    **{"cp874": "Thai", "cp932": "Japanese", "gb18030": "Chinese", "big5": "Traditional Chinese", "cp949": "Korean"},
+    "mac-roman": "Western, old Mac",
+}
 
 
-class Upload(w.VBox):  # type: ignore[misc]
-    """Empty until a file is opened. Nothing is stored until Import is pressed, which calls `take`."""
+class Upload(Form):
+    """Empty until a file is opened. Nothing is stored until Import is pressed."""
 
-    def __init__(self, take: Callable[[reading.Reading], str]) -> None:
-        super().__init__()
-        self._take = take
-        self.add_class("wb-forms")
+    def __init__(self, store: CaseStore, sheet: Sheet) -> None:
+        super().__init__(self._preview)
+        self._store, self._sheet = store, sheet
 
-    def preview(self, name: str, data: bytes) -> None:
-        self._table: Table = sources.from_bytes(name, data)
-        self._choices = {column: self._choice(column) for column in list(self._table.columns)[:_MOST_COLUMNS]}
-        self._preview = w.HTML()
-        self._go, cancel = (
-            w.Button(description=title, layout=w.Layout(width="auto")) for title in ("Import", "Cancel")
-        )
-        self._go.on_click(self._import)
-        cancel.on_click(lambda _: setattr(self, "children", []))
-        self._read()
-        choices = w.Box(list(self._choices.values()), layout=w.Layout(flex_flow="row wrap"))
-        self.children = [choices, self._preview, w.HBox([self._go, cancel])]
+    def receive(self, name: str, data: bytes) -> None:
+        self._name, self._data, self._sheets = name, data, sheets.sheet_names(data) if _is_workbook(name) else []
+        self._tables: dict[tuple[str, str], Table] = {}
+        self._preview({})
 
-    def _choice(self, column: str) -> w.Dropdown:
-        options = [("automatic", ""), *((name, name) for name in (*FIELDS, _BOTH))]
-        choice = w.Dropdown(description=column, tooltip=column, options=options, style={"description_width": "110px"})
-        choice.observe(self._read, "value")
-        return choice
+    def _preview(self, values: Values) -> None:
+        self._overwrites = None
+        fields, ready = self._file_fields(values), False
+        try:
+            columns = list(self._table(values).columns)[:_MOST_COLUMNS]
+            fields += [Field(f"column {c}", c, "choice", values.get(f"column {c}", ""), _FIELDS) for c in columns]
+            found, plan, retired = self._read(values)
+            if retired:
+                fields.append(Field("back", f"Bring back the {retired:,} retired", "check", values.get("back", False)))
+            changes = change_views.visible(self._store.planned(plan))
+            self._overwrites, ready = change_views.overwrites(changes), bool(changes)
+            page = views.preview_html(self._name, found, changes, 0 if values.get("back") else retired)
+        except WorkbenchError as error:
+            page = note_html(str(error), problem=True)
+        self.show(fields, [Submit("Import", self._import, enabled=ready), Submit("Cancel", self._close)], page)
 
-    def _read(self, _: object = None) -> None:
-        asked: dict[str, list[str]] = {}
-        for column, choice in self._choices.items():
-            for name in choice.value.split(" and ") if choice.value else ():
+    def _file_fields(self, values: Values) -> list[Field]:
+        if len(self._sheets) > 1:
+            options = [_AUTOMATIC, *((name, name) for name in self._sheets)]
+            return [Field("sheet", "Sheet", "choice", values.get("sheet", ""), options, flex="100%")]
+        if Path(self._name).suffix.lower() in sources.TEXT_SUFFIXES:
+            options = [_AUTOMATIC, *((code, f"{title} ({code})") for code, title in _ENCODINGS.items())]
+            return [Field("encoding", "Encoding", "choice", values.get("encoding", ""), options, flex="100%")]
+        return []
+
+    def _table(self, values: Values) -> Table:
+        encoding, sheet = how = values.get("encoding", ""), values.get("sheet", "")
+        if how not in self._tables:
+            table = sources.from_bytes(self._name, self._data, (), encoding or None, sheet or None, Interface.UPLOAD)
+            self._tables = {how: table}
+        return self._tables[how]
+
+    def _read(self, values: Values) -> tuple[reading.Reading, Plan, int]:
+        """Also gives how many of the file's cases are retired in the set."""
+        table, asked = self._table(values), dict[str, list[str]]()
+        for column in table.columns:
+            for name in filter(None, values.get(f"column {column}", "").split(" and ")):
                 asked.setdefault(name, []).append(column)
-        self._go.disabled = True
-        try:
-            self._found = reading.interpret(self._table, asked)
-        except WorkbenchError as error:
-            self._preview.value = note_html(f"{error}\nHere, choose each column's field above.", problem=True)
-        else:
-            self._preview.value = views.preview_html(self._table.name, self._found)
-            self._go.disabled = not self._found.cases
+        found = reading.interpret(table, asked)
+        how = found.exported_from, found.fields, found.tabular, Interface.UPLOAD
+        plan, current = edits.import_plan(self._store, found.cases, *how), self._store.current()
+        retired = [id for id in edits.with_ids(found.cases) if "retired" in current.get(id, ())]
 
-    def _import(self, _: object) -> None:
-        try:
-            self.children = [w.HTML(note_html(self._take(self._found)))]
-        except WorkbenchError as error:
-            self._preview.value = note_html(str(error), problem=True)
+        def bringing_back(current: Records) -> Iterator[Case]:
+            planned = {case["id"]: case for case in plan(current)}
+            planned |= {id: revised(planned.get(id, current[id]), {"retired": None}) for id in retired}
+            yield from planned.values()
+
+        return found, bringing_back if values.get("back") else plan, len(retired)
+
+    def _import(self, values: Values) -> None:
+        found, plan, retired = self._read(values)
+        with self._store.folder.locked():
+            if change_views.overwrites(self._store.planned(plan)) != self._overwrites:
+                self._preview(values)
+                raise WorkbenchError(
+                    "Nothing was imported: it would overwrite other values than those shown. Look again."
+                )
+            changes = self._store.change("extend", plan)
+        if shown := change_views.visible(changes):
+            self._sheet.did("the import of", changes)
+        self._store.flush()
+        said = change_views.import_outcome(shown, len(found.cases), 0 if values.get("back") else retired)
+        self._close(values)
+        self.show(buttons=[Submit("Close", self._close)], page=note_html(f"{self._name}: {said}"))
+
+    def _close(self, _: Values) -> None:
+        self._data, self._tables = b"", {}
+        self.show()
+
+
+def _is_workbook(name: str) -> bool:
+    return name.lower().endswith(".xlsx")

@@ -31,8 +31,9 @@ class Worker(HBox):  # type: ignore[misc]
         self._stop.on_click(lambda _: self.stop())
         self._waiting: deque[tuple[str, Work]] = deque()
         self._lock, self._stopping = threading.Lock(), threading.Event()
+        self._doing: str | None = None
         self.thread: threading.Thread | None = None
-        super().__init__([self._status, self._stop], layout=Layout(align_items="center"))
+        super().__init__([self._status, self._stop], layout=Layout(align_items="center", min_height="34px"))
 
     def start(self, title: str, work: Work) -> None:
         """Work is done in turn, since a target may hold state."""
@@ -42,6 +43,11 @@ class Worker(HBox):  # type: ignore[misc]
                 self._stop.layout.display = None
                 self.thread = threading.Thread(target=self._serve, daemon=True)
                 self.thread.start()
+
+    def has(self, title: str) -> bool:
+        """Whether work of that title is under way or waiting."""
+        with self._lock:
+            return title == self._doing or any(title == waiting for waiting, _ in self._waiting)
 
     def stop(self) -> None:
         with self._lock:
@@ -54,10 +60,12 @@ class Worker(HBox):  # type: ignore[misc]
     def _serve(self) -> None:
         while True:
             with self._lock:
+                self._doing = None
                 if not self._waiting:
                     self.thread, self._stop.layout.display = None, "none"
                     return
                 title, work = self._waiting.popleft()
+                self._doing = title
                 self._stopping.clear()
             self._do(title, work)
 

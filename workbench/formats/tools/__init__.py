@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from workbench.errors import WorkbenchError, nearest
+from workbench.errors import Interface, WorkbenchError, nearest
 from workbench.formats.names import ALIASES, spelled
 from workbench.formats.table import Row, Table, refuse
 from workbench.formats.tools import others, promptfoo, pydantic_evals
@@ -70,9 +70,9 @@ def _take_input_from_vars(table: Table, rows: list[Row], asked: dict[str, list[s
         chosen = ["input"] if "input" in names else usual or likely or names
     if len(chosen) != 1:
         chosen = ["input"]
-        table.notices.append(
-            "No variable is plainly the input, so that is empty. Name one with columns={'input': ...}."
-        )
+        in_python = table.interface is Interface.PYTHON
+        remedy = "Name one with columns={'input': ...}." if in_python else "To use one, rename it to input in the file."
+        table.notices.append(f"No variable is plainly the input, so that is empty. {remedy}")
     for row in rows:
         variables = row.get("vars", {})
         row.setdefault("input", variables.pop("input", "") if chosen == ["input"] else variables.get(chosen[0], ""))

@@ -1,0 +1,157 @@
+// The one text box. It has the focus whenever the rows do, unseen until something is typed or a cell is opened.
+// So the first key, an input method and the clipboard all reach it as they would any text field.
+import { html, nothing } from "lit-html";
+import { count, float, isChord, problem } from "../panel.js";
+import { cellKey } from "./rows.js";
+
+const LABEL = "Rows. Arrow keys move, Enter edits, Alt+Down goes to the heading, Escape leaves";
+
+export function openEditor(grid) {
+  const { root, rows, selection } = grid;
+  const box = () => root.querySelector(".wb-editor textarea");
+  const inSight = new IntersectionObserver((entries) => box().parentElement.classList.toggle("wb-away", !entries.at(-1).isIntersecting));
+  let edit, watched;
+  let tabbed; // Where a run of Tabs began, and where it has got to.
+
+  const hasFocus = () => document.activeElement === box();
+  const focus = () => box().focus({ preventScroll: true });
+  const typedOn = () => (box().value === edit.opened ? "" : box().value.trim().toLowerCase());
+  const offered = () => (edit?.choices ?? []).filter((value) => value.toLowerCase().includes(typedOn()));
+
+  // `replace` starts from what the box holds, as typing over a cell does. `fill` is for every selected row.
+  function open({ replace = false, fill = false } = {}) {
+    const { key, name } = selection.cursor;
+    const column = rows.columns.find((each) => each.name === name);
+    if (edit) return;
+    if (!column?.editable) {
+      box().value = "";
+      return replace && column && rows.columns.some((each) => each.editable) && grid.complain(`The ${column.title} column cannot be edited.`);
+    }
+    const [draft, cell, keys] = [rows.draft(key, name), rows.cell(key, name), selection.keys];
+    const refused = !replace && !fill && draft?.problem ? draft : null;
+    const append = !replace && !fill && !cell.whole;
+    const text = replace || fill ? "" : append ? (refused?.text ?? "") : cell.text;
+    if (!replace) box().value = text;
+    const seen = { ...rows.seen(keys, [name]), ...rows.seen([key], [name]) };
+    const opened = (edit = { key, column, keys, seen, text, append, fill, refused, opened: replace ? null : box().value, marked: -1 });
+    if (column.choice && name !== "tags")
+      grid.ask("choices", { name }).then(({ choices = [] }) => ((opened.choices = choices.map(([value]) => value).filter(Boolean)), grid.draw()));
+    focus();
+    grid.moved(selection.cursor);
+  }
+
+  // `how` is "cancel", "away", "stay", "fill", or the way that the cursor goes: "down", "left" or "right".
+  function finish(how, value = box()?.value) {
+    if (!edit) return;
+    const { key, column, keys, seen, text, append, fill, refused, opened } = edit;
+    const several = fill || how === "fill";
+    const untouched = value === opened; // The box has its own line ends, so the text as it came is what stands.
+    edit = null;
+    box().value = "";
+    if (how === "cancel" && refused) discard(refused);
+    if (how !== "cancel" && (!untouched || refused || (several && how !== "away")))
+      grid.write({ keys: several && !append ? keys : [key], names: [column.name], text: untouched ? text : value, seen, append });
+    if (!fill && ["down", "left", "right"].includes(how)) step(how);
+    grid.draw();
+  }
+
+  function discard({ key, name, step }) {
+    rows.drafts.delete(cellKey(key, name));
+    if (grid.steps.at(-1) === step) grid.steps.pop();
+    grid.status.problem = "";
+    rows.arrange(key);
+  }
+
+  // As in a spreadsheet, Enter after some Tabs returns to the column where they began. So does Tab at a row's end.
+  function step(how) {
+    const { cursor } = selection;
+    const start = tabbed?.to === cellKey(cursor.key, cursor.name) ? tabbed.from : cursor.name;
+    const beside = how !== "down" && selection.beside(cursor, how === "left" ? -1 : 1);
+    const to = beside || (how === "left" ? cursor : selection.offset({ key: cursor.key, name: start }, 1, 0));
+    tabbed = beside ? { from: start, to: cellKey(to.key, to.name) } : null;
+    selection.moveTo(to);
+    grid.moved();
+  }
+
+  function onKey(event) {
+    const { key, shiftKey, altKey } = event;
+    if (!edit || event.isComposing || event.keyCode === 229 || (key === "Enter" && shiftKey)) return;
+    const value = offered()[edit.marked] ?? box().value;
+    const by = offered().length && { ArrowDown: 1, ArrowUp: -1 }[key];
+    if (key === "Enter" && altKey) document.execCommand("insertText", false, "\n");
+    else if (key === "Enter") finish(isChord(event) ? "fill" : "down", value);
+    else if (key === "Tab") finish(shiftKey ? "left" : "right", value);
+    else if (key === "Escape") finish("cancel");
+    else if (by) (edit.marked = Math.max(-1, Math.min(edit.marked + by, offered().length - 1))), grid.draw();
+    else return;
+    event.preventDefault();
+  }
+
+  function onInput({ isComposing }) {
+    if (!edit) open({ replace: true });
+    if (edit) Object.assign(edit, { marked: -1, isComposing });
+    grid.moved(selection.cursor);
+  }
+
+  function hint() {
+    if (!edit) return "";
+    if (edit.fill) return `Sets ${edit.column.title} of ${count(edit.keys.length, "selected row")}`;
+    if (edit.append) return "The cell's text is on its way from the kernel. What you type goes after it";
+    if (edit.refused) return "Enter saves · Esc discards this text";
+    return edit.column.choice ? "Pick one, or type a new value" : "Enter saves · Shift+Enter new line · Esc cancels";
+  }
+
+  function template() {
+    const option = (value, at) => html`<div role="option" aria-selected=${at === edit.marked} @click=${() => finish("stay", value)}>${value}</div>`;
+    return html`<div class="wb-editor" popover="manual" ?data-open=${edit} @mousedown=${(event) => event.target === box() || event.preventDefault()}>
+      <textarea dir="auto" rows="1" aria-label=${edit?.column.title ?? LABEL} spellcheck=${Boolean(edit && !edit.column.choice)}
+        @keydown=${onKey} @input=${onInput} @compositionend=${() => edit && onInput({})} @focus=${grid.draw} @blur=${() => document.hasFocus() && finish("away")}></textarea>
+      ${edit ? html`${problem(edit.refused?.problem)}<div class="wb-choices" role="listbox" tabindex="-1">${offered().map(option)}</div>` : nothing}
+    </div>`;
+  }
+
+  // A long cell was opened before the kernel had sent all of it.
+  function complete() {
+    const { key, column } = edit;
+    const { text, whole } = rows.saved(key, column.name);
+    if (!whole || edit.isComposing || (rows.draft(key, column.name) && !edit.refused)) return;
+    const untouched = !box().value;
+    box().setRangeText(text, 0, 0, untouched ? "end" : "preserve");
+    Object.assign(edit, { append: false, text, opened: untouched ? box().value : null, seen: { ...edit.seen, ...rows.seen([key], [column.name]) } });
+    grid.draw();
+  }
+
+  function place() {
+    const cell = grid.cells.element();
+    if (!cell || !(edit || hasFocus())) return;
+    const { left, top, width } = cell.getBoundingClientRect();
+    if (cell !== watched) inSight.disconnect(), inSight.observe((watched = cell));
+    box().parentElement.style.minWidth = edit ? `${width}px` : "";
+    float(box().parentElement, left, top);
+  }
+
+  addEventListener("scroll", place, true);
+  addEventListener("resize", place);
+  return {
+    template,
+    open,
+    finish,
+    step,
+    hint,
+    focus,
+    hasFocus,
+    box,
+    isOpen: () => Boolean(edit),
+    isChanged: () => Boolean(edit) && box().value !== edit.opened,
+    drawn() {
+      if (edit?.append) complete();
+      place();
+      root.querySelector(".wb-choices [aria-selected=true]")?.scrollIntoView({ block: "nearest" });
+    },
+    close() {
+      inSight.disconnect();
+      removeEventListener("scroll", place, true);
+      removeEventListener("resize", place);
+    },
+  };
+}
