@@ -28,10 +28,13 @@ def test_edits_land_on_their_cases_while_another_notebook_adds_and_retires(noteb
     b.says("Saved")
     a.type("\tmy answer\n")
     a.says("7 rows")
+    a.root.page.wait_for_timeout(1000)  # Or A would hear of the next change as it rewrites the set's files.
     b.cell(1, "input").click()
     b.button("Retire").click()
     b.says("Retired")
-    a.cell(3, "expected").dblclick()
+    expect(a.cell(3, "input")).to_have_text("case 3")
+    a.root.page.locator(".cm-content").first.click()
+    a.cell(3, "expected").dblclick()  # The rows move up between its two halves.
     a.type("!\n")
     a.says("6 rows")
     a.settle()

@@ -185,7 +185,7 @@ class Walk:
         if text.startswith("{") or self.random.random() < 0.3:
             self.table.keys.press("Escape")
         else:
-            seen, back = dict(case.seen), not case.values["active"]
+            seen, back = dict(case.values), not case.values["active"]  # The refusal has told them.
             self.ask(lambda step: self.model.write(step, {case: {name: text}}, {case: seen}, True, back))
             self.leave()
         self.check()

@@ -103,6 +103,7 @@ class ExplorerPanel(w.Box):  # type: ignore[misc]
         def work(watch: Watch) -> None:
             self.tried.value = trial_html(session.scores.row(session.trial(case, watch)))
 
+        self.tried.value = trial_html(case)  # The room is made now, so that nothing moves when the output arrives.
         self.worker.start("Running", work)
 
     def _keep(self, values: Values) -> None:
@@ -112,10 +113,9 @@ class ExplorerPanel(w.Box):  # type: ignore[misc]
         self.table.sheet.note_as_own([kept])
         self._session.store.flush()
         self.table.reveal(self.table.sheet.key_of(kept.after["id"]))
-        self.tabs.selected_index = _CASES
+        self.tabs.selected_index, self.tried.value = _CASES, ""
 
         def score(watch: Watch) -> str:
-            self.tried.value = ""
             self._session.score_kept(kept.after, watch)
             return f"Kept {quote(kept.after['input'], 60)}."
 

@@ -116,3 +116,4 @@ class SuggestionTable(EditableGrid):
 
     def do_reorder(self, _: Action) -> None:
         self.batch.sort(ORDERS[(ORDERS.index(self.batch.order) + 1) % len(ORDERS)])
+        self.narrow(None, None)  # Back to the top.

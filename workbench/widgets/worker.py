@@ -33,7 +33,7 @@ class Worker(HBox):  # type: ignore[misc]
         self._lock, self._stopping = threading.Lock(), threading.Event()
         self._doing: str | None = None
         self.thread: threading.Thread | None = None
-        super().__init__([self._status, self._stop], layout=Layout(align_items="center", min_height="34px"))
+        super().__init__([self._status, self._stop], layout=Layout(align_items="center", min_height="42px"))
 
     def start(self, title: str, work: Work) -> None:
         """Work is done in turn, since a target may hold state."""

@@ -25,6 +25,7 @@ export async function grid(widget) {
   const editor = (grid.editor = openEditor(grid));
   const bars = (grid.bars = openBars(grid));
   let scope, patience;
+  let entered = false; // Until the person comes into the table, it stays at its first row.
 
   function draw() {
     if (!rows.view || panel.closed) return;
@@ -51,13 +52,14 @@ export async function grid(widget) {
 
   // `leads` lets the answer move the cursor, to a row that the action made or off one that it removed.
   async function act(action, { leads = false } = {}) {
-    const [base, { cursor }, asked] = [rows.order, selection, structuredClone(query)];
-    const held = [...cells.near().filter(rows.isMissing), ...[...drafts.values()].map(({ key }) => key)];
-    const window = { query: asked, top: cells.first(), edition: rows.view?.order.edition, cursor: cursor.key, held };
     if (action.name !== "look") Object.assign(status, { said: "", problem: "" });
     if (action.step && action.name !== "undo") steps.splice(0, Infinity, ...steps.filter(isWaiting), action.step);
     if (!unanswered.size) patience = setTimeout(() => ((status.slow = true), draw()), PATIENCE_MS);
     unanswered.add(action);
+    await null; // The key that saves a cell also moves the cursor, and one answer can serve both.
+    const [base, { cursor }, asked] = [rows.order, selection, structuredClone(query)];
+    const held = [...cells.near().filter(rows.isMissing), ...[...drafts.values()].map(({ key }) => key)];
+    const window = { query: asked, top: cells.first(), edition: rows.view?.order.edition, cursor: cursor.key, held };
     const answer = panel.ask("act", { ...action, window });
     draw();
     const reply = await answer;
@@ -78,20 +80,22 @@ export async function grid(widget) {
   const isWaiting = (step) => [...unanswered].some((action) => action.step === step);
 
   function show(view, base, newScope, still, leads) {
-    const anchors = rows.view ? cells.anchors() : [];
+    const anchors = entered || cells.first() ? cells.anchors() : [];
     const place = rows.place(selection.cursor.key) ?? 0;
     const rescoped = scope !== newScope;
+    const unplaced = selection.cursor.key === undefined || !(entered || anchors.length);
     rows.take(view, base, [...cells.near(), selection.cursor.key, ...[...drafts.values()].map(({ key }) => key)]);
     scope = newScope;
     const revealed = view.reveal && still && (leads || !editor.hasFocus()) && rows.isListed(view.reveal) ? view.reveal : null;
     const { key, name = rows.columns[0].name } = selection.cursor;
     const left = !rows.isListed(key) && key !== rows.blank && !rows.draft(key, name);
-    const moves = revealed || key === undefined || (still && (leads || rescoped) && left);
+    const moves = revealed || unplaced || (still && (leads || rescoped) && left);
     rows.arrange(moves ? null : key);
-    if (moves && rows.keys.length) selection.moveTo({ key: revealed ?? rows.at(rescoped ? 0 : place), name });
+    if (moves && rows.keys.length) selection.moveTo({ key: revealed ?? rows.at(rescoped || unplaced ? 0 : place), name });
     else if (moves) selection.cursor = {};
     selection.prune();
     cells.keepInPlace(rescoped && still ? [] : anchors);
+    entered ||= Boolean(revealed);
     if (revealed || (rescoped && editor.isOpen())) cells.reveal(selection.cursor);
   }
 
@@ -135,7 +139,10 @@ export async function grid(widget) {
   panel.busy = () => editor.isChanged() || [...unanswered].some(({ step }) => step);
   panel.watch("change:revision", draw);
   // Coming back to the table picks up what another kernel or an editor has changed.
-  root.addEventListener("focusin", ({ relatedTarget }) => root.contains(relatedTarget) || unanswered.size || act({ name: "look" }));
+  root.addEventListener("focusin", ({ relatedTarget }) => {
+    entered = true;
+    if (!root.contains(relatedTarget) && !unanswered.size) act({ name: "look" });
+  });
   return () => {
     editor.finish("away");
     panel.close();
