@@ -12,7 +12,7 @@ export function form(widget) {
   const waiting = new Set();
   const view = () => widget.model.get("view");
   const values = () => Object.fromEntries(view().fields.map(({ name, value }) => [name, entered.get(name) ?? value]));
-  let refusal;
+  let refusal, sent;
 
   // `forget` names the fields that are the kernel's again once it has them, unless they have been changed since.
   async function send(action, title, forget) {
@@ -24,20 +24,25 @@ export function form(widget) {
     panel.draw();
     refusal = (await panel.ask(action, payload)).problem;
     waiting.delete(request);
+    if (!refusal) sent = JSON.stringify(payload.values);
     if (!refusal && forget.every((name) => values()[name] === payload.values[name])) for (const name of forget) entered.delete(name);
     panel.draw();
   }
 
   const press = ({ title, clears }) => send("press", title, clears ? [...entered.keys()] : []);
 
-  function control({ name, kind, options, placeholder }, value) {
+  function control({ name, kind, options, placeholder, value: initial }, value) {
     const choose = (chosen) => (entered.set(name, chosen), send("change", null, [name]));
     if (kind === "check") return html`<input type="checkbox" .checked=${live(value)} @change=${({ target }) => choose(target.checked)} />`;
     if (kind === "choice")
       return html`<select @change=${({ target }) => choose(target.value)}>${options.map(([each, title]) => html`<option value=${each} .selected=${live(each === value)}>${title}</option>`)}</select>`;
-    const onInput = ({ target }) => (target.value || !panel.home ? entered.set(name, target.value) : entered.delete(name));
-    const onKey = ({ key, isComposing }) => void (key === "Enter" && !isComposing && press(view().buttons.find((each) => each.on_enter)));
-    return html`<input class="wb-${kind}" dir="auto" placeholder=${placeholder} .value=${live(value)} @input=${onInput} @keydown=${onKey} />`;
+    const onInput = ({ target }) => (target.value === initial ? entered.delete(name) : entered.set(name, target.value));
+    function onKey(event) {
+      if (event.key !== "Enter" || event.isComposing || event.shiftKey) return;
+      event.preventDefault();
+      if (!event.repeat) press(view().buttons.find((each) => each.on_enter));
+    }
+    return html`<textarea rows="1" class="wb-${kind}" dir="auto" placeholder=${placeholder} .value=${live(value)} @input=${onInput} @keydown=${onKey}></textarea>`;
   }
 
   function template() {
@@ -51,6 +56,7 @@ export function form(widget) {
     )}${waiting.size ? html`<small class="wb-late">Waiting for the kernel…</small>` : nothing}${problem(refusal)}`;
   }
 
+  panel.isUnsaved = () => panel.drafts.size > 0 && sent !== JSON.stringify(values());
   panel.draw();
   panel.watch("change:view", panel.draw);
   return panel.close;

@@ -28,7 +28,7 @@ addEventListener("mousedown", onPress, true);
 addEventListener("click", swallow, true);
 addEventListener("dblclick", swallow, true);
 addEventListener("beforeunload", (event) => {
-  if ([...panels].some((panel) => panel.drafts.size || panel.busy())) event.preventDefault();
+  if ([...panels].some((panel) => panel.isUnsaved())) event.preventDefault();
 });
 
 // `drafts` holds what is typed and not saved. It starts with what an earlier view of the same thing had to leave.
@@ -42,7 +42,7 @@ export function openPanel({ model, el, ask }, className, template) {
     home,
     drafts: new Map(),
     closed: false,
-    busy: () => false,
+    isUnsaved: () => panel.drafts.size > 0,
     ask: (...request) => ask(...request).then((reply) => released.then(() => reply)),
     watch: (traits, then) => model.on(traits, () => released.then(then)),
     close() {
@@ -67,7 +67,10 @@ export function openPanel({ model, el, ask }, className, template) {
   panels.add(panel);
   Object.assign(root, { className: `wb-panel ${className} tex2jax_ignore mathjax_ignore`, tabIndex: -1 });
   // JupyterLab would take `dd` as "delete this cell". Only saving gets through.
-  root.addEventListener("keydown", (event) => (isChord(event) && event.key === "s") || event.stopPropagation());
+  root.addEventListener("keydown", (event) => {
+    if (!(isChord(event) && event.key === "s")) event.stopPropagation();
+    if (event.repeat && event.key === "Enter" && event.target.matches("button")) event.preventDefault(); // One press.
+  });
   return panel;
 }
 

@@ -11,19 +11,19 @@ export function prompt(widget) {
   const base = () => named(chosen) ?? named(view().current) ?? view().versions[0];
   const same = (one, other) => one.system === other.system && one.template === other.template;
   let chosen = [...drafts.keys()].at(-1);
-  let [name, refusal] = ["", null];
+  let refusal;
 
   function type(part, text) {
     const draft = { ...(drafts.get(base().name) ?? base()), [part]: text };
     chosen = base().name;
-    if (same(draft, base())) drafts.delete(chosen);
+    if (same(draft, base()) && !draft.title) drafts.delete(chosen);
     else drafts.set(chosen, draft);
     panel.draw();
   }
 
   async function run() {
-    const { system, template } = drafts.get(base().name) ?? base();
-    refusal = (await panel.ask("run", { start: base().name, system, template, name })).problem;
+    const { system, template, title = "" } = drafts.get(base().name) ?? base();
+    refusal = (await panel.ask("run", { start: base().name, system, template, name: title })).problem;
     panel.draw();
   }
 
@@ -31,22 +31,22 @@ export function prompt(widget) {
   function onVersions() {
     const latest = named(view().current);
     for (const [from, draft] of drafts) {
-      if (!latest || !same(draft, latest)) continue;
+      if (!latest || from === latest.name || !same(draft, latest)) continue;
       drafts.delete(from);
-      if (from === chosen) [chosen, name] = [undefined, ""];
+      if (from === chosen) chosen = undefined;
     }
     panel.draw();
   }
 
   function template() {
-    const { model, name: start } = base();
+    const { about, name: start } = base();
     const text = drafts.get(start) ?? base();
     const option = (each) => html`<option value=${each.name} .selected=${live(each.name === start)}>${each.name || "a blank prompt"}${drafts.has(each.name) ? " (edited)" : ""}</option>`;
     const area = (part, title) => html`<label class="wb-wide"><span>${title}</span><textarea rows="4" dir="auto" .value=${live(text[part])} @input=${({ target }) => type(part, target.value)}></textarea></label>`;
     return html`<label><span>Start from</span><select @change=${({ target }) => ((chosen = target.value), panel.draw())}>${view().versions.map(option)}</select></label>
-      <small>${model && `on ${model}`}</small>
+      <small>${about}</small>
       ${area("system", "System")}${area("template", "Template")}
-      <label><span>Name</span><input placeholder="such as v2" .value=${live(name)} @input=${({ target }) => (name = target.value)} /></label>
+      <label><span>Name</span><input placeholder="such as v2" .value=${live(text.title ?? "")} @input=${({ target }) => type("title", target.value)} /></label>
       ${button("Run and compare", run, { help: "Store a run of this prompt, and compare it with the version that it started from" })}
       ${problem(refusal)}`;
   }

@@ -15,10 +15,10 @@ export async function review(widget) {
   const criteria = widget.model.get("criteria");
   const labels = `wb-labels-${Math.random()}`;
   const pages = new Map();
-  const unconfirmed = new Map(); // Answers, by the output's position in the run.
   const focus = () => root.focus({ preventScroll: true });
   const page = () => pages.get(route[at]);
-  const verdict = () => unconfirmed.get(route[at])?.passed ?? page()?.passed ?? null;
+  const verdict = () => (draft("answer") ?? page())?.passed ?? null;
+  const kept = (name) => [...drafts].filter(([key]) => key.endsWith(` ${name}`)).map(([, each]) => each);
   const draft = (name) => drafts.get(`${route[at]} ${name}`);
   const typed = (names) => names.filter(draft);
   const typedCriteria = () => typed(criteria.map(([name]) => name));
@@ -33,17 +33,15 @@ export async function review(widget) {
   // `names` are the fields that the action saves. What was typed in them is kept until it has.
   async function act(action, names = [], done) {
     const position = route[at];
+    if (action.name === "answer") drafts.set(`${position} answer`, { ...action, position }), (answered = position);
     const sent = typed(names).map((name) => [`${position} ${name}`, Object.assign(draft(name), { sent: true })]);
     const near = route.slice(Math.max(0, at - BEHIND), at + AHEAD).filter((each) => !pages.has(each));
-    const answer = action.name === "answer" && action;
-    if (answer) unconfirmed.set(position, answer), (answered = position);
     if (action.advance) go(1, false);
     const wanted = [...new Set([position, route[at], ...near])].filter((each) => each !== undefined);
     panel.draw();
     const reply = await panel.ask("act", { ...action, position, wanted, showing: route[at] ?? null });
-    if (unconfirmed.get(position) === answer) unconfirmed.delete(position);
     for (const [key, each] of sent) {
-      if (reply.problem) Object.assign(each, { sent: false, seen: null });
+      if (reply.problem && !key.endsWith("answer")) Object.assign(each, { sent: false, seen: null });
       else if (drafts.get(key) === each) drafts.delete(key);
     }
     for (const each of reply.pages ?? []) pages.set(each.position, each);
@@ -67,12 +65,19 @@ export async function review(widget) {
     if (look) (answered = null), act({ name: "look" });
   }
 
+  function leave(by) {
+    const noted = isNew("note");
+    go(by);
+    if (noted) say("Your note on that output is not saved until you pass or fail it.", true);
+  }
+
   const note = () => draft("note")?.text ?? page().note;
   const commands = {
-    pass: () => act({ name: "answer", passed: true, note: note(), advance: true }, ["note"]),
-    fail: () => act({ name: "answer", passed: false, note: note(), advance: true }, ["note"]),
-    skip: () => go(1),
-    back: () => go(-1),
+    pass: () => act({ name: "answer", passed: true, note: note(), advance: true }, ["answer", "note"]),
+    fail: () => act({ name: "answer", passed: false, note: note(), advance: true }, ["answer", "note"]),
+    skip: () => leave(1),
+    back: () => leave(-1),
+    unmark: () => act({ name: "answer", passed: null }, ["answer"], "The mark is taken back."),
   };
 
   function command(name) {
@@ -98,7 +103,7 @@ export async function review(widget) {
 
   const isNew = (name) => draft(name) && !draft(name).sent;
   const saveLabel = () => isNew("label") && save(["label"], "Label saved.");
-  const saveNote = () => isNew("note") && verdict() !== null && act({ name: "answer", passed: verdict(), note: note() }, ["note"], "Note saved.");
+  const saveNote = () => isNew("note") && verdict() !== null && act({ name: "answer", passed: verdict(), note: note() }, ["answer", "note"], "Note saved.");
 
   async function saveCriteria() {
     const position = route[at];
@@ -114,7 +119,7 @@ export async function review(widget) {
     say("");
   }
 
-  function caseTemplate({ cells }) {
+  function caseTemplate({ cells, undoable }) {
     const shown = (name) => live(draft(name)?.text ?? cells[name]);
     const area = ([name, help]) => html`<label><small>${name}</small><textarea rows="1" placeholder=${help} .value=${shown(name)} @input=${(event) => type(name, cells[name], event)}></textarea></label>`;
     const reference = () => act({ name: "reference", seen: { reference: cells.reference } }, [], "Saved as the case's reference, which a judge grades from now on.");
@@ -122,7 +127,7 @@ export async function review(widget) {
         <label>Failure label <input size="20" placeholder="none" list=${labels} .value=${shown("label")} @input=${(event) => type("label", cells.label, event)} @blur=${saveLabel} /></label>
         <datalist id=${labels}>${widget.model.get("labels").map((value) => html`<option value=${value}></option>`)}</datalist>
         ${button("Edit criteria", () => ((editing = true), panel.draw()))}${button("Use output as reference", reference)}
-        ${button("Undo", () => act({ name: "undo" }, [], "Undid the last change to a case."), { enabled: progress.undoable, help: "The last change to a label, criteria or reference" })}
+        ${undoable ? button("Undo edit", () => act({ name: "undo" }, [], "Undid your last edit of this case."), { help: "Of this case's label, criteria or reference" }) : nothing}
       </div>
       ${editing ? html`<div class="wb-fields">${criteria.map(area)}</div><div class="wb-bar">${button("Save criteria", saveCriteria)}${button("Cancel", cancelCriteria)}</div>` : nothing}`;
   }
@@ -134,7 +139,9 @@ export async function review(widget) {
     const finished = at >= route.length;
     const control = (title, key, name, more) => button(html`${title} <kbd>${key}</kbd>`, () => command(name), { enabled: !finished, ...more });
     const hint = verdict() === null ? "Note (N), saved with your pass or fail" : "Note (N), saved when you leave it";
-    const unsaved = unconfirmed.size ? `Waiting for the kernel, with ${count(unconfirmed.size, "answer")} to save…` : "";
+    const [answers, notes] = [kept("answer").length, kept("note").length];
+    const unsaved = answers ? `Waiting for the kernel, with ${count(answers, "answer")} to save…` : "";
+    const text = finished && notes && !answers ? `${count(notes, "note")} on skipped outputs will be lost unless you pass or fail those.` : message.text;
     // The kernel's templates have escaped every value in the pages.
     return html`<div class="wb-bar"><b class="wb-count">${number(marked)} of ${number(total)} marked</b><progress max=${total || 1} value=${marked}></progress>
         ${unsaved ? html`<small class="wb-late">${unsaved}</small>` : html`<small class="wb-unfocused">Click here to use the keys</small>`}</div>
@@ -143,11 +150,12 @@ export async function review(widget) {
         ${control(verdict() === null ? "Skip" : "Next", "S", "skip")}${control("Back", "B", "back", { enabled: at > 0 })}
         ${finished && marked < total && !unsaved ? button("Review the skipped", () => (focus(), start())) : nothing}
         ${shown ? html`<input class="wb-note" aria-label="Note" placeholder=${hint} .value=${live(note())} @input=${(event) => type("note", shown.note, event)} @blur=${saveNote} />` : nothing}
+        ${verdict() === null ? nothing : button("Unmark", () => command("unmark"), { help: "Take your pass or fail back" })}
       </div>
-      <div role="status" class="wb-message ${message.problem ? "wb-problem" : ""}">${message.text}</div>
+      <div role="status" class="wb-message ${message.problem ? "wb-problem" : ""}">${text}</div>
       <div class="wb-output">${keyed(route[at], finished && !unsaved ? unsafeHTML(progress.finished) : shown ? unsafeHTML(shown.html) : html`<p>Waiting for the kernel…</p>`)}</div>
       ${shown ? caseTemplate(shown) : nothing}
-      <div class="wb-previous">${answered === route[at] || unconfirmed.has(answered) ? nothing : unsafeHTML(pages.get(answered)?.previous ?? "")}</div>`;
+      <div class="wb-previous">${answered === route[at] || drafts.has(`${answered} answer`) ? nothing : unsafeHTML(pages.get(answered)?.previous ?? "")}</div>`;
   }
 
   function scroll(by) {
@@ -168,8 +176,13 @@ export async function review(widget) {
     else if (!event.repeat) command(name);
     event.preventDefault();
   });
+  // Answers that an earlier panel's kernel never confirmed.
   for (const each of drafts.values()) each.sent = false;
-  panel.busy = () => unconfirmed.size > 0;
+  for (const { position, passed, note } of kept("answer")) {
+    const { problem } = await panel.ask("act", { name: "answer", position, passed, note, showing: position });
+    drafts.delete(`${position} answer`);
+    if (!problem) drafts.delete(`${position} note`);
+  }
   await start();
   return panel.close;
 }

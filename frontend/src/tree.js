@@ -34,6 +34,7 @@ export function tree(widget) {
     if (box) box.value = next.value;
     if (next) $(".wb-question :is(input, button)").focus();
     else focus();
+    if (next?.action === "move") box.setSelectionRange(next.value.lastIndexOf("/") + 1, next.value.length);
   }
 
   async function change(action, payload) {
@@ -57,11 +58,13 @@ export function tree(widget) {
   }
 
   function questionTemplate({ action, path, title, size, held }) {
-    const onKey = ({ key, isComposing, target }) => void (key === "Enter" && !isComposing && change(action, { path, to: target.value }));
-    if (action !== "delete") return html`<small>${title}</small><input aria-label=${title} dir="auto" @keydown=${onKey} />`;
+    const confirm = () => change(action, { path, to: $(".wb-question input").value });
+    const onKey = ({ key, isComposing }) => void (key === "Enter" && !isComposing && confirm());
+    const cancel = button("Cancel", () => pose(null));
+    if (action !== "delete") return html`<small>${title}</small><input aria-label=${title} dir="auto" @keydown=${onKey} />${button("OK", confirm)}${cancel}`;
     const choice = (words, cases) => button(words, () => change(action, { path, size, cases }));
     return html`<small>Delete ${leaf(path)}? It has ${count(size, "case")}${held ? `, ${number(held)} of them held out` : ""}.</small>
-      ${choice("Move them up", "keep")}${choice("Retire them", "retire")}${button("Cancel", () => pose(null))}`;
+      ${choice("Move them up", "keep")}${choice("Retire them", "retire")}${cancel}`;
   }
 
   function fold(path, on) {
@@ -119,5 +122,5 @@ export function tree(widget) {
   panel.root.addEventListener("keydown", ({ key }) => key === "Escape" && pose(null));
   panel.draw();
   panel.watch("change:topics change:selected", onTopics);
-  return panel.close;
+  return () => (panel.ask("close"), panel.close());
 }

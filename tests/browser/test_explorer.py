@@ -122,3 +122,19 @@ def test_a_prompt_is_edited_compared_once_and_taken_up_again_after_a_restart(not
     keys.type(" or not")
     panel.get_by_role("button", name="Run and compare").click()
     expect(panel).to_contain_text("is worse than loud")
+
+
+def test_running_the_cell_again_stops_the_old_panels_calls_and_keeps_what_was_typed(notebook, folder):
+    slow = "import time\ncases.explore(lambda text: open('calls', 'a').write('x') and time.sleep(0.7) or text)"
+    opened = notebook(PROMPTS, slow)
+    opened.run(0)
+    panel = opened.run(1).locator(".wb-explorer")
+    panel.get_by_label("Try").press_sequentially("two")
+    opened.page.keyboard.press("Shift+Enter")
+    opened.page.keyboard.type("lines")
+    Table(panel).button("Run all").click()
+    expect(panel).to_contain_text("1 of 8")
+    panel = opened.run(1).locator(".wb-explorer")
+    expect(panel.get_by_label("Try")).to_have_value("two\nlines")
+    opened.page.wait_for_timeout(6000)
+    assert len((folder / "calls").read_text()) < 8

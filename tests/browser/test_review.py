@@ -92,3 +92,21 @@ def test_each_answer_goes_to_the_output_that_was_showing_even_while_the_kernel_i
     expect(panel.get_by_text("Already answered")).to_be_in_viewport()
     keys.press("ArrowDown")
     assert output.evaluate("side => side.scrollTop") > 0
+
+
+def test_answers_that_a_restart_cut_off_are_saved_by_the_next_panel(notebook, folder):
+    opened = notebook(
+        SET_UP, "import time; time.sleep(600)", "import workbench as wb\nwb.EvalSet('cases').runs['v1'].review()"
+    )
+    panel = opened.run(0).locator(".wb-review")
+    expect(panel).to_contain_text("0 of 4 marked")
+    opened.start(1)
+    panel.locator(".wb-count").click()
+    opened.page.keyboard.type("pf")
+    opened.restart()
+    panel = opened.run(2).locator(".wb-review")
+    expect(panel).to_contain_text("2 of 4 marked")
+    panel.get_by_role("button", name="Back").click()
+    panel.get_by_role("button", name="Unmark").click()
+    expect(panel).to_contain_text("1 of 4 marked")
+    assert list(wb.EvalSet(folder / "cases").runs["v1"].results.dropna(subset="marked")["status"]) == ["pass"]

@@ -268,3 +268,33 @@ def test_a_case_is_added_at_the_end_of_a_long_set_and_retiring_one_does_not_scro
     table.says("Retired 1 case")
     assert table.cell(size - 14, "input").bounding_box() == place
     assert f"case {size - 14}" not in stored(cases, "input")
+
+
+def test_ctrl_click_selects_only_what_was_clicked_and_a_half_typed_field_is_not_applied(notebook, cases):
+    table = Table(notebook(SHOW).run(0))
+    table.cell(2, "input").click(modifiers=["Control"])
+    table.cell(3, "expected").click(modifiers=["Control"])
+    table.type("X")
+    table.keys.press("Control+Enter")
+    table.says("Saved 2 cases")
+    assert stored(cases, "expected") == ["A", "X", "X"]
+    table.button("Set field").click()
+    table.root.locator(".wb-menu").get_by_role("button", name="category").click()
+    table.type("bil")
+    table.cell(1, "input").click()
+    table.says("1 cell not saved")
+    assert stored(cases, "category") == ["", "", ""]
+
+
+def test_typing_goes_on_past_a_rows_end_by_arrows_and_in_sight_in_a_short_window(notebook, cases):
+    cases.extend({"input": f"case {n}"} for n in range(20))
+    book = notebook(SHOW)
+    book.page.set_viewport_size({"width": 1280, "height": 480})
+    table = Table(book.run(0))
+    table.button("+ Add").click()
+    table.type("one\t1\t\t\t\ttwo")
+    expect(table.cell(25, "input")).to_be_in_viewport()
+    table.keys.press("ArrowDown")
+    table.type("three\n")
+    table.says("26 rows")
+    assert stored(cases, "input")[-3:] == ["one", "two", "three"]

@@ -115,3 +115,21 @@ def test_typed_text_survives_a_file_that_cannot_be_read(notebook, cases):
     table.type("\n")
     table.says("Saved 1 case")
     assert answers(cases)["case 1"] == "typed"
+
+
+def test_with_a_busy_kernel_typing_after_duplicate_goes_to_the_copy_and_a_paste_is_not_lost(notebook, cases):
+    book = notebook(SHOW)
+    table = Table(book.run(0))
+    with book.busy():
+        table.cell(2, "input").click()
+        table.button("Duplicate").click()
+        table.type("variant\n")
+        table.cell(1, "expected").click()
+        table.paste("pasted")
+        table.type("\n more\n")
+    table.says("had become 'pasted'")
+    assert answers(cases).items() >= {("case 1", "pasted"), ("case 2", "2"), ("variant", "2")}
+    table.cell(1, "expected").click()
+    table.paste("\t".join("abcdefg"))
+    table.says("The block has 7 columns")
+    expect(table.cell(1, "expected")).to_have_text("1 more")

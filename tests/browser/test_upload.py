@@ -29,7 +29,7 @@ def test_a_file_is_previewed_mapped_imported_undone_and_imported_again(notebook,
         expect(form).to_contain_text("<b>Café</b>")
         assert len(wb.EvalSet(folder / "cases")) == 0
         form.get_by_role("button", name="Import").dblclick()
-        expect(form).to_contain_text("a.csv: 2 new.")
+        table.says("Imported a.csv: 2 new.")
         expect(table.column("category")).to_have_text(["billing", "shipping", ""])
         table.button("Undo").click()
         table.says("0 rows")

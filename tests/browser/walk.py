@@ -53,11 +53,12 @@ class Model:
     def __init__(self):
         self.cases, self.done, self.undone, self.unsaved = [], [], [], {}
 
-    def write(self, step, cells, seen, typed=False, reinstate=False):
+    def write(self, step, cells, seen, typed=False, reinstate=False, amends=False):
         for case, values in cells.items():
             for name, text in values.items():
                 now = case.values[name]
-                clash = now not in (text, seen[case][name], case.own.get(name))
+                trusted = not amends or seen[case][name].startswith("{")  # The kernel refused what was showing.
+                clash = now not in (text, seen[case][name], case.own.get(name) if trusted else text)
                 if case.exists and not reinstate and (clash or not case.values["active"]):
                     if typed:
                         self.unsaved[case, name] = text
@@ -229,15 +230,17 @@ class Walk:
         self.table.keys.press("Enter")
         self.cursor = below["case"], self.cursor[1]
 
-    def commit(self, text, valid=True):
+    def commit(self, text, valid=True, amended=None):
         (case, name), seen = self.cursor, dict(self.cursor[0].seen)
+        if amends := amended is not None:
+            seen[name] = amended
         if name == "input":
             self.named[text] = case
         if self.random.random() < 0.2:
             self.colleague(case)
         if valid:
             self.queue.append(lambda: self.model.unsaved.pop((case, name), None))
-            self.ask(lambda step: self.model.write(step, {case: {name: text}}, {case: seen}, typed=True))
+            self.ask(lambda step: self.model.write(step, {case: {name: text}}, {case: seen}, typed=True, amends=amends))
         else:
             self.ask(lambda step: self.model.unsaved.update({(case, name): text}))
         self.look()
@@ -255,7 +258,7 @@ class Walk:
         if self.aim(*FIELDS) and not (before := self.row()["texts"][self.cursor[1]]).startswith("{"):
             self.table.keys.press("F2")
             self.table.keys.type(text := self.text())
-            self.commit(before + text)
+            self.commit(before + text, amended=before)
 
     def mistype(self):
         if self.aim("expected"):
@@ -305,11 +308,11 @@ class Walk:
                     == text
                 )
             self.queue.append(lambda: self.model.unsaved.pop((case, name), None))
-            self.ask(lambda step: self.model.write(step, {case: {name: ""}}, seen))
+            self.ask(lambda step: self.model.write(step, {case: {name: ""}}, seen, amends=True))
 
     def sort(self):
         self.table.button(f"Sort by {self.random.choice(FIELDS)}").click()
-        self.requeried(led=(self.cursor[0] is not None and not self.cursor[0].values["active"]) or self.searching())
+        self.requeried(led=self.cursor[0] is None or not self.cursor[0].values["active"] or self.searching())
 
     def searching(self):
         return bool(self.table.root.get_by_label("Search").input_value())

@@ -169,3 +169,46 @@ def test_an_export_from_the_scratch_copy_is_undone_and_made_again(cases):
         assert cases.cases["expected"].fillna("").tolist() == ["new", ""]
         act(panel.table, "undo")
         assert cases.cases["expected"].tolist() == ["old"]
+
+
+def test_an_edited_suggestion_outlasts_its_panel_even_if_it_was_replaced_while_it_was_typed(cases):
+    cases.add("Where is my order of towels?", id="a")
+    panel = panel_of(cases.explore(model=writer(DISTINCT)))
+    first, *_ = suggest(panel)
+    act(panel.table, "vary", keys=["a"])
+    wait(panel)
+    typed(panel.suggestions, first, "input", "my own words")
+    later = panel_of(cases.explore()).suggestions
+    assert shown(later) == ["my own words"]
+    act(later, "accept", keys=[first])
+    assert shown(panel_of(cases.explore()).suggestions) == []
+
+
+def test_waiting_work_runs_on_the_target_that_it_was_asked_of_and_does_not_wipe_a_problem(cases):
+    release, calls = threading.Event(), []
+    explorer = cases.explore({name: lambda text, name=name: calls.append(name) or "" for name in ("old", "new")})
+    panel = panel_of(explorer)
+    panel.worker.start("Failing", lambda watch: release.wait() and 1 / 0)
+    panel.trial.on_press({"title": "Run", "values": {"input": "q", "expected": ""}})
+    explorer.use("new")
+    release.set()
+    wait(panel)
+    assert calls == ["old"]
+    assert "ZeroDivisionError" in panel.worker.children[0].value
+
+
+def test_a_prompt_that_cannot_run_leaves_the_target_as_it_is(cases):
+    cases.add("a")
+    explorer = cases.explore({name: wb.Prompt("{{ input }}", model=lambda _: "") for name in ("v2", "v1")})
+    with pytest.raises(wb.WorkbenchError, match="not valid"):
+        panel_of(explorer).prompt.on_run({"start": "v1", "template": "{{ input", "system": "", "name": ""})
+    assert explorer._session.target == "v2"
+
+
+def test_an_export_names_the_newer_value_that_it_replaces(cases, capsys):
+    cases.add("a", id="a", expected="old")
+    explorer = cases.explore(scratch=True)
+    explorer.set.edit("a", expected="from the copy")
+    cases.edit("a", expected="a colleague's")
+    explorer.export()
+    assert 'expected of a was "a colleague\'s"' in capsys.readouterr().err

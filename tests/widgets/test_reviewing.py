@@ -146,7 +146,9 @@ def test_the_output_can_become_the_reference_unless_the_case_now_asks_something_
     review, _ = opened(run)
     review.take_as_reference(0, {})
     assert cases.cases.loc[0, "reference"] == "reply to 0"
-    review.undo()
+    review.edit(1, {"label": "tone"}, {})
+    review.undo(0)
+    assert cases.cases.loc[1, "label"] == "tone"
     assert cases.cases.loc[0, "reference"] == "the old one"
     cases.edit("q0", input="another question")
     with pytest.raises(wb.WorkbenchError, match="Run it again"):

@@ -160,3 +160,42 @@ def test_a_block_with_headings_gives_the_cases_that_its_file_would(cases, table,
     imported.extend(tmp_path / "same.tsv")
     assert cases.version == imported.version
     assert cases.cases["reference"].count() == {0: 0, 1: 1, 5: 10}[sentences]
+
+
+@pytest.mark.parametrize(
+    ("text", "details"), [("question\nother", {"names": ["expected"]}), ("task\nother", {"copied": True})]
+)
+def test_a_class_that_is_a_columns_name_is_pasted_as_a_cell(cases, table, text, details):
+    cases.extend({"id": id, "input": id} for id in "ab")
+    paste(table, text, keys="ab", **details)
+    assert shown(table, details.get("names", ["input"])[0]) == text.split()
+
+
+def test_blank_lines_after_a_pasted_text_empty_no_other_case(cases, table):
+    cases.extend({"id": id, "input": id, "expected": id} for id in "abc")
+    paste(table, "hello\n\n\n", keys="abc", names=["expected"])
+    assert shown(table, "expected") == ["hello", "b", "c"]
+
+
+def test_pasted_rows_with_ids_that_are_taken_make_no_copies(cases, table):
+    cases.add("a", id="a")
+    with pytest.raises(wb.WorkbenchError, match="upload them"):
+        paste(table, "id\tinput\na\tcorrected")
+
+
+def test_ones_own_unseen_change_can_be_typed_over_and_is_not_lost_to_an_amendment_of_the_old_text(cases, table):
+    cases.add("a", id="a", label="old")
+    paste(table, "pasted", keys="a", names=["label"])
+    with pytest.raises(wb.WorkbenchError, match="had become 'pasted'"):
+        typed(table, "a", "label", "old and more", seen={"a": {"label": "old"}}, amends=True)
+    typed(table, "a", "label", "Safety ", seen={"a": {"label": "old"}})
+    typed(table, "a", "label", "Safety first", seen={"a": {"label": "Safety "}}, amends=True)
+    assert shown(table, "label") == ["Safety first"]
+
+
+def test_a_new_row_that_was_undone_can_be_typed_again(table):
+    typed(table, " new", "input", "typo")
+    act(table, "undo")
+    typed(table, " new", "input", "right")
+    typed(table, " new", "expected", "answer")
+    assert (shown(table), shown(table, "expected")) == (["right"], ["answer"])

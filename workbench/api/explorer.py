@@ -21,7 +21,7 @@ from workbench.explore.session import Session
 from workbench.store.case_store import CaseStore, open_store
 from workbench.store.run_store import list_runs, whole
 from workbench.views.progress import progress
-from workbench.wording import count, tell
+from workbench.wording import tell
 
 
 def with_stored(targets: Any) -> Any:
@@ -57,7 +57,7 @@ class Explorer:
     def run(self, topic: str | None = None) -> None:
         """Call the target for the cases under a topic, or for all."""
         with progress("Running") as watch:
-            self._session.run(self._session.cases(topic), watch)
+            self._session.scores.run(self._session.cases(topic), watch)
 
     def reevaluate(self) -> None:
         """Score the stale outputs again, without calling the target."""
@@ -67,7 +67,7 @@ class Explorer:
     def ask(self, input: str, **fields: Any) -> pd.Series:
         """The output and verdict for one input, which is not added to the set."""
         with progress("Running") as watch:
-            case = self._session.trial(clean_fields({"input": input, **fields}), watch)
+            case = self._session.scores.try_out(clean_fields({"input": input, **fields}), watch)
         return self._frame([case]).iloc[0].drop(["id", "split"]).dropna()
 
     def suggest(self, topic: str | None = None, *, guide: str | None = None, n: int = 20) -> Suggestions:
@@ -83,8 +83,9 @@ class Explorer:
         With no target, it is compared with the latest full run, if there is one.
         """
         latest = whole(list_runs(self._session.store.folder))[-1:]
+        prompt = self._session.new_prompt(template, system, name)
         with progress(name or "Running") as watch:
-            stored = self._session.run_prompt(template, system, name, watch)
+            stored = self._session.run_prompt(prompt, name, watch)
         runs = [Run(self._session.store, run) for run in [*latest, *stored][-2:]]
         return compare(*runs) if len(runs) > 1 else runs[0]
 
@@ -93,8 +94,7 @@ class Explorer:
         store = self._origin if to is None else to._store if isinstance(to, EvalSet) else open_store(Path(to))
         if store is self._session.store:
             raise WorkbenchError("These cases are in that set already. Name another: .export('golden/other').")
-        changed = scratch.export(self._session.store, store, topic)
-        tell(f"{count(changed, 'case')} added to {store.folder.path.name} or changed there.")
+        tell(scratch.export(self._session.store, store, topic))
 
     def _frame(self, cases: list[Case]) -> pd.DataFrame:
         return frame_of(list(map(self._session.scores.row, cases)), RESULTS)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from threading import RLock
 from typing import Any
 
@@ -11,13 +12,14 @@ import numpy as np
 from workbench.analysis.similarity import Vectors
 from workbench.cases.results import FAILING
 from workbench.cases.schema import Case, check_whole, derive_id
+from workbench.cases.values import decode, encode
 from workbench.errors import WorkbenchError, nearest
 from workbench.explore import novelty, topics
 from workbench.explore.generation import Source
 from workbench.explore.scores import Scores
 from workbench.running.launch import Watch
 from workbench.running.pipeline import Tally
-from workbench.store import edits, records
+from workbench.store import disk, edits, records
 from workbench.store.case_store import CaseStore, Change
 from workbench.store.undo import Step, UndoStack
 from workbench.wording import count, quote
@@ -44,16 +46,23 @@ class _Suggestion:
 
 
 class Batch:
-    """Nothing is stored until it is accepted. Whatever changes or removes a suggestion can be undone with `steps`."""
+    """Nothing is stored until it is accepted. Whatever changes or removes a suggestion can be undone with `steps`.
 
-    def __init__(self, store: CaseStore, scores: Scores, steps: UndoStack | None = None) -> None:
+    Edited suggestions are a person's work. With a `file`, they wait there for the next batch that is given it.
+    """
+
+    def __init__(
+        self, store: CaseStore, scores: Scores, steps: UndoStack | None = None, file: Path | None = None
+    ) -> None:
         self.store, self.scores, self.steps = store, scores, steps or UndoStack()
         self.request: Request | None = None
         self.arrived: list[Case] = []
         self.held_back: list[Case] = []
         self.order = "diversity"
         self.revision = 0
-        self._waiting: dict[str, _Suggestion] = {}
+        self._file = file
+        self._waiting = {id: _Suggestion(case, len(topics.moves(store)), True) for id, case in self._on_file().items()}
+        self._former: dict[str, _Suggestion] = {}
         self._offered: list[Case] = []
         self._novelty: dict[str, float | None] = {}
         self._diversity: dict[str, float] = {}
@@ -150,13 +159,16 @@ class Batch:
         self.order = by
         self.revision += 1
 
-    def edit(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
+    def edit(self, changes: Mapping[str, Mapping[str, Any]], revive: bool = False) -> None:
+        """`revive` takes in one that was replaced while the person was typing in it."""
+        current = self.store.current()
         with self._lock:
             edited = {}
             for id, fields in changes.items():
-                before = self._find(id)
+                revived = revive and id in self._former and id not in self._waiting and id not in current
+                before = self._case(self._former[id]) if revived else self._find(id)
                 check_whole(case := records.ordered({**before, **fields, "id": id}))
-                if case != before:
+                if case != before or revived:
                     edited[id] = _Suggestion(case, len(topics.moves(self.store)), edited=True)
             self._change(f"a change to {count(len(edited), 'suggestion')}", edited)
 
@@ -205,12 +217,21 @@ class Batch:
 
     def _put(self, suggestions: Mapping[str, _Suggestion | None]) -> None:
         with self._lock:
+            before = {id: self._waiting[id] for id in suggestions if id in self._waiting}
+            self._former |= before
             for id, suggestion in suggestions.items():
                 if suggestion is None:
                     self._waiting.pop(id, None)
                 else:
                     self._waiting[id] = suggestion
             self.revision += 1
+            edited = {id: self._case(each) for id, each in suggestions.items() if each and each.edited}
+            if self._file and (edited or any(each.edited for each in before.values())):
+                others = {id: case for id, case in self._on_file().items() if id not in suggestions}
+                disk.replace(self._file, encode(others | edited))
+
+    def _on_file(self) -> dict[str, Case]:
+        return dict(decode(self._file.read_bytes())) if self._file and self._file.exists() else {}
 
     def _find(self, id: str) -> Case:
         if id not in self._waiting:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from workbench.cases.results import RESULT_SHAPES, Result
-from workbench.cases.schema import CRITERIA, JUDGED, SENT, Case
+from workbench.cases.schema import CRITERIA, JUDGED, SENT, Case, check_whole, derive_id
 from workbench.errors import WorkbenchError
 from workbench.running import jobs as job_lists
 from workbench.running.answers import error_columns, has_answer
@@ -18,6 +18,7 @@ from workbench.running.pipeline import NOT_SCORED, Job, Pipeline
 from workbench.running.plan import Concurrency, make_plan
 from workbench.scoring.criteria import Checks, describe_checks
 from workbench.scoring.judge import Judge
+from workbench.store import records
 from workbench.store.run_store import RunInfo, StoredRun
 
 _NEEDS_JUDGE = "some criteria need a judge: set ANTHROPIC_API_KEY, or pass judge=wb.Judge(model)"
@@ -109,10 +110,22 @@ class Scores:
         unjudged = not (info.judge or (judge or {}).get("rubric"))
         return info.checks == checks and (info.judge == judge or unjudged)
 
-    def carry_over(self, from_id: str, to_id: str) -> None:
-        """The result of one case is that of another, for as long as they send the same."""
-        if from_id in self._scored:
-            self._scored[to_id] = self._scored[from_id]
+    def run(self, cases: Sequence[Case], watch: Watch) -> None:
+        if self.target is None:
+            raise WorkbenchError("There is no target to run. Pass one to .explore(), or write a prompt.")
+        self.evaluate([cases], watch)
+
+    def try_out(self, fields: Case, watch: Watch) -> Case:
+        """Run an input that is not in the set. Returns it as a case, whose result `row` then has."""
+        case = records.ordered(fields | {"id": _trial_id(fields)})
+        check_whole(case)
+        self.run([case], watch)
+        return case
+
+    def keep(self, case: Case) -> None:
+        """The output that the person saw when they tried this input is the new case's, with no second call."""
+        if tried := self._scored.get(_trial_id(case)):
+            self._scored[case["id"]] = tried
 
     def take(self, run: StoredRun) -> None:
         """Start from a run of this target. Its verdicts are stale unless it was scored as these are."""
@@ -142,6 +155,10 @@ class Scores:
             return None
         job_lists.take_answer(job, scored.result)
         return job
+
+
+def _trial_id(fields: Case) -> str:
+    return f"trial {derive_id(fields)}"
 
 
 def _alike(one: Mapping[str, Any], other: Mapping[str, Any], names: Iterable[str]) -> bool:

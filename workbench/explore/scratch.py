@@ -9,7 +9,7 @@ from workbench.store import edits
 from workbench.store.case_store import CaseStore, Change, open_store
 from workbench.store.records import checksum, revised
 from workbench.store.undo import Step, UndoStack
-from workbench.wording import count
+from workbench.wording import count, quote
 
 
 def scratch_copy(origin: CaseStore) -> CaseStore:
@@ -23,16 +23,24 @@ def scratch_copy(origin: CaseStore) -> CaseStore:
     return copy
 
 
-def export(source: CaseStore, to: CaseStore, topic: str | None, steps: UndoStack | None = None) -> int:
-    """Returns how many cases were added or changed. A case is never taken out of `to`."""
+def export(source: CaseStore, to: CaseStore, topic: str | None, steps: UndoStack | None = None) -> str:
+    """Returns what was done, in words. A case is never taken out of `to`."""
     if not (cases := select(source.snapshot().cases, None if topic is None else {"category": topic})):
         raise WorkbenchError(f"There is no case to export{f' under {topic!r}' if topic else ''}. Add or accept some.")
     if source.folder.path.parent != to.folder.local:
-        return len(_declare(to, "export", cases))
+        return _summary(to, _declare(to, "export", cases), [])
     with to.folder.locked():
         there = to.current()
         shared = [case for case in cases if case["id"] in there and "retired" not in there[case["id"]]]
         new = [_fields(case) for case in cases if case["id"] not in there]
+        newer = [
+            f"{name} of {case['id']} was {quote(there[case['id']][name], 40)}"
+            for case in shared
+            for name, value in _changed(case).items()
+            if name in _changed(there[case["id"]] | {"given": case.get("given", {})})
+            and there[case["id"]].get(name) not in (None, value)
+            and "split" not in there[case["id"]]
+        ]
         changed = edits.edit(to, {case["id"]: _changed(case) for case in shared}, new, "export")
     # From here on, these values are the ones that were copied, so they are not sent back a second time.
     noted = _declare(source, "copy", [change.after for change in changed])
@@ -40,7 +48,16 @@ def export(source: CaseStore, to: CaseStore, topic: str | None, steps: UndoStack
         before = [change.before for change in noted if change.before]
         undo, redo = partial(_set_given, source, before), partial(_set_given, source, [c.after for c in noted])
         steps.push(Step(f"the export of {count(len(changed), 'case')}", to, changed, undo, redo))
-    return len(changed)
+    return _summary(to, changed, newer)
+
+
+def _summary(to: CaseStore, changed: list[Change], newer: list[str]) -> str:
+    said = f"{count(len(changed), 'case')} added to {to.folder.path.name} or changed there."
+    if newer:
+        said += (
+            f" That replaced {count(len(newer), 'value')} edited there since the copy was made: {'; '.join(newer[:3])}."
+        )
+    return said
 
 
 def _fields(case: Case) -> Case:

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from itertools import count
 from typing import Any
 
-from workbench.cases.schema import SENT, Case, check_whole, derive_id
+from workbench.cases.schema import SENT, Case, derive_id
 from workbench.cases.selection import select
 from workbench.errors import WorkbenchError, nearest
 from workbench.explore.scores import Scores
@@ -19,7 +19,7 @@ from workbench.running.launch import Watch, name_for, run_set
 from workbench.running.plan import Concurrency
 from workbench.scoring.criteria import Checks, named_checks
 from workbench.scoring.judge import Judge
-from workbench.store import edits, records
+from workbench.store import edits
 from workbench.store.case_store import CaseStore, Change
 from workbench.store.run_store import StoredRun, list_runs, whole
 from workbench.store.undo import Step, UndoStack
@@ -103,18 +103,6 @@ class Session:
                 chips.setdefault(path, Counter())[status] += size
         return chips
 
-    def run(self, cases: Sequence[Case], watch: Watch) -> None:
-        if self.scores.target is None:
-            raise WorkbenchError("There is no target to run. Pass one to .explore(), or write a prompt.")
-        self.scores.evaluate([cases], watch)
-
-    def trial(self, fields: Case, watch: Watch) -> Case:
-        """Run an input that is not in the set. Returns it as a case, whose result `scores` then has."""
-        case = records.ordered(fields | {"id": _trial_id(fields)})
-        check_whole(case)
-        self.run([case], watch)
-        return case
-
     def keep(self, fields: Case) -> Change:
         """Add an input that was tried to the set, or bring back the retired case that has it."""
         with self.store.folder.locked():
@@ -131,20 +119,23 @@ class Session:
         self.steps.push(Step(f"keeping {quote(fields['input'], 40)}", self.store, changes))
         return changes[0]
 
-    def score_kept(self, case: Case, watch: Watch) -> None:
-        """The output that the person saw when they tried it is the one that counts. The target is not asked again."""
-        self.scores.carry_over(_trial_id(case), case["id"])
-        self.scores.update([case], watch)
-
-    def run_prompt(self, template: str, system: str | None, name: str | None, watch: Watch) -> list[StoredRun]:
-        """Store a run of a new prompt, and make that the target. Returns it after a run of the target that it edits."""
-        prompt = Prompt(template, system=system or None, model=self.prompt.model if self.prompt else self.model)
-        if name in {*self.targets, *(run.info.name for run in list_runs(self.store.folder))}:
+    def new_prompt(self, template: str, system: str | None, name: str | None, start: str | None = None) -> Prompt:
+        """On the model of the version that it starts from. Raises if it could not be run under that name."""
+        base = self.versions().get(start) if start else self.prompt
+        prompt = Prompt(template, system=system or None, model=base.model if isinstance(base, Prompt) else self.model)
+        namesakes = [run.info for run in list_runs(self.store.folder) if run.info.name == name]
+        if name in self.targets or any(info.finished for info in namesakes):
             raise WorkbenchError(f"The name {name!r} is taken. Give this version a new one.")
-        name = name and name_for(name, ())
+        if name is not None:
+            name_for(name, ())
+        return prompt
+
+    def run_prompt(self, prompt: Prompt, name: str | None, watch: Watch) -> list[StoredRun]:
+        """Store a run of a new prompt, and make that the target. Returns it after a run of the target that it edits."""
         before = [] if self.scores.target is None else [self._run_to_compare(watch, other_than=name)]
-        new = self._store_run(prompt, name or None, watch)
+        new = self._store_run(prompt, name, watch)
         self.targets[new.info.name] = prompt
+        self._scores.pop(new.info.name, None)
         self.use(new.info.name)
         return [*before, new]
 
@@ -184,10 +175,6 @@ class Session:
     def _scoring(self) -> dict[str, Any]:
         checks = {name: self.checks[name] for name in self.chosen_checks}
         return {"checks": checks, "judge": self.judges.get(self.judge or "")}
-
-
-def _trial_id(fields: Case) -> str:
-    return f"trial {derive_id(fields)}"
 
 
 def _same_text(target: Any, prompt: Prompt) -> bool:

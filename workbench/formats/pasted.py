@@ -28,15 +28,18 @@ def parse_block(text: str) -> Block:
     return block
 
 
-def has_headings(block: Block) -> bool:
-    """Whether the first row names columns. A case's answer may be a class such as "question" or "task"."""
+def has_headings(block: Block, at_input: bool) -> bool:
+    """Whether the first row names columns. A case's answer may be a class such as "question" or "task".
+
+    So one known name is enough only for a block that is pasted where inputs go.
+    """
     first = [cell for cell in block[0] if cell.strip()]
     known = [ALIASES[name] for name in map(spelled, first) if name in ALIASES]
     if any(len(cell.split()) > 4 for cell in first) or (len(block) == 1 and len(known) < 2):
         return False
     if len(set(known)) > 1 and 2 * len(known) >= len(first):
         return True
-    return "input" in map(spelled, first) or ALIASES.get(spelled(block[0][0])) == "input"
+    return at_input and ("input" in map(spelled, first) or ALIASES.get(spelled(block[0][0])) == "input")
 
 
 def read_block(block: Block) -> reading.Reading:

@@ -103,7 +103,8 @@ def _compile(template: str) -> Template:
     try:
         return _environment().from_string(template)
     except TemplateSyntaxError as error:
+        fault = str(error.message).rstrip(".")
         raise WorkbenchError(
-            f"Line {error.lineno} of the template {quote(template)} is not valid: {error.message}. Variables look "
+            f"Line {error.lineno} of the template {quote(template)} is not valid: {fault}. Variables look "
             "like {{ input }}. To send double braces as text, put them between {% raw %} and {% endraw %}."
         ) from None

@@ -20,7 +20,7 @@ from workbench.widgets.grid import Action, Button, Column, Payload
 from workbench.widgets.listing import Row, Test
 from workbench.widgets.sheet import Cells, Sheet
 from workbench.widgets.upload import Upload
-from workbench.wording import count
+from workbench.wording import count, quote
 
 FLUSH_SECONDS = 0.4
 """The set's files are rewritten after a pause of this length, so that a run of edits does not wait for them."""
@@ -56,7 +56,7 @@ class CaseTable(EditableGrid):
         self.saved: Callable[[], None] = lambda: None
         self._snapshot: Snapshot | None = None
         self._flush = Timer(FLUSH_SECONDS, flush_all)
-        self.upload = Upload(store, self.sheet)
+        self.upload = Upload(store, self._imported)
         self.catch_up()
         store.listen(self._flushed)
 
@@ -95,7 +95,7 @@ class CaseTable(EditableGrid):
             self.show_used(self.set_rows({self.sheet.key_of(row["id"]): row for row in self.rows_for(cases)}))
 
     def write(self, rows: Sequence[tuple[str, Cells]], action: Action) -> str:
-        return self._changed("Saved", self.sheet.write(rows, action.seen, action.reinstate))
+        return self._changed("Saved", self.sheet.write(rows, action.seen, action.reinstate, action.amends))
 
     def add_headed(self, block: pasted.Block) -> str:
         found = pasted.read_block(block)
@@ -103,10 +103,11 @@ class CaseTable(EditableGrid):
         return " ".join([f"{said}.", columns_text(found.columns, found.tool), *found.notices]).strip()
 
     def do_duplicate(self, action: Action) -> str:
-        return self._changed("Duplicated", self.sheet.duplicate(self.ids(action)), reveal=True)
+        return self._changed("Duplicated", self.sheet.duplicate(self.ids(action), action.copy))
 
     def do_retire(self, action: Action) -> str:
-        return self._changed("Retired", self.sheet.retire(self.ids(action)))
+        said = self._changed("Retired", changes := self.sheet.retire(self.ids(action)))
+        return f"{said}: {quote(changes[0].after['input'], 40)}" if len(changes) == 1 else said
 
     def reversed(self, step: Step) -> None:
         self.sheet.note_as_own(step.changes)
@@ -115,6 +116,11 @@ class CaseTable(EditableGrid):
     def on_upload(self, payload: Payload) -> Payload:
         self.upload.receive(payload["name"], b64decode(payload["data"]))
         return {}
+
+    def _imported(self, changes: list[Change], said: str) -> None:
+        self.sheet.did("the import of", changes)
+        self.store.flush()
+        self.reveal(self.sheet.key_of(changes[0].after["id"]) if changes else "", said)
 
     def ids(self, action: Action) -> list[str]:
         current = self.store.current()

@@ -81,10 +81,12 @@ class EditableGrid(Grid):
     def do_paste(self, action: Action) -> str:
         """One value fills the selection. A block starts at its corner, and rows past the last key are new."""
         block = parse_block(action.text)
+        while not action.copied and len(block) > 1 and block[-1] == [""]:
+            block.pop()  # Blank lines after some text are no cells, and must not empty the cases below.
         if len(block) == len(block[0]) == 1:
             height, width = action.selected
             block = [block[0] * width] * height
-        elif has_headings(block):
+        elif not action.copied and has_headings(block, at_input=action.names[0] == "input"):
             return self.add_headed(block)
         if (width := max(map(len, block))) > len(action.names):
             raise WorkbenchError(

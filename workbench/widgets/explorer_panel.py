@@ -22,7 +22,7 @@ from workbench.widgets.sheet import cleaned
 from workbench.widgets.suggestion_table import SuggestionTable
 from workbench.widgets.topic_tree import TopicTree
 from workbench.widgets.worker import Worker
-from workbench.wording import count, quote
+from workbench.wording import quote
 
 _CASES, _SUGGESTIONS = 0, 1
 
@@ -42,9 +42,10 @@ class ExplorerPanel(w.Box):  # type: ignore[misc]
     def __init__(self, session: Session, origin: CaseStore) -> None:
         self._session, self._origin = session, origin
         self.worker = Worker(self.refresh)
-        self.tree = TopicTree(session, self.refresh)
+        self.tree = TopicTree(session, self.worker, self.refresh)
         self.table = ExplorerTable(session, self.worker, self._vary)
-        self.suggestions = SuggestionTable(Batch(session.store, session.scores, session.steps), self.worker)
+        batch = Batch(session.store, session.scores, session.steps, session.store.folder.local / "suggestions.json")
+        self.suggestions = SuggestionTable(batch, self.worker)
         self.prompt = PromptEditor(session, self.worker)
         self.trial, self.tried = self._trial_form(), w.HTML()
         self.guide, self.settings = self._suggestion_form(), Form(self._choose)
@@ -65,7 +66,9 @@ class ExplorerPanel(w.Box):  # type: ignore[misc]
 
     def refresh(self) -> None:
         session, batch = self._session, self.suggestions.batch
-        batch.scores = session.scores
+        if batch.scores is not session.scores:  # What is on show was another target's.
+            batch.scores, self.tried.value = session.scores, ""
+            self.worker.say("")
         self.tree.refresh()
         self.table.refresh(self.topic)
         self.suggestions.refresh()
@@ -98,10 +101,12 @@ class ExplorerPanel(w.Box):  # type: ignore[misc]
         return {name: value for name, value in case.items() if value is not None}
 
     def _try(self, values: Values) -> None:
-        case, session = self._typed_case(values), self._session
+        case, scores = self._typed_case(values), self._session.scores
 
         def work(watch: Watch) -> None:
-            self.tried.value = trial_html(session.scores.row(session.trial(case, watch)))
+            row = scores.row(scores.try_out(case, watch))
+            if self.tried.value and scores is self._session.scores:
+                self.tried.value = trial_html(row)
 
         self.tried.value = trial_html(case)  # The room is made now, so that nothing moves when the output arrives.
         self.worker.start("Running", work)
@@ -109,14 +114,16 @@ class ExplorerPanel(w.Box):  # type: ignore[misc]
     def _keep(self, values: Values) -> None:
         if not values["input"].strip():
             raise WorkbenchError("There is nothing to keep. Type an input first.")
-        kept = self._session.keep(self._typed_case(values))
+        kept, scores = self._session.keep(self._typed_case(values)), self._session.scores
+        scores.keep(kept.after)
         self.table.sheet.note_as_own([kept])
         self._session.store.flush()
         self.table.reveal(self.table.sheet.key_of(kept.after["id"]))
         self.tabs.selected_index, self.tried.value = _CASES, ""
 
         def score(watch: Watch) -> str:
-            self._session.score_kept(kept.after, watch)
+            scores.keep(kept.after)  # Again, since the try may have been waiting for its turn.
+            scores.update([kept.after], watch)
             return f"Kept {quote(kept.after['input'], 60)}."
 
         self.worker.start("Running", score)
@@ -133,12 +140,12 @@ class ExplorerPanel(w.Box):  # type: ignore[misc]
         guide = Field(
             "guide", "Guide", placeholder="What to look for (optional, up to 1,000 characters)", flex="1 1 240px"
         )
-        form = Form()
+        form = Form(home=f"{session.store.folder.path} guide")
         form.show([guide, Field("n", "How many", "number", "20")], buttons)
         return form
 
     def _suggest(self, values: Values, **source: Any) -> None:
-        if not values["n"].isdecimal() or not 1 <= int(values["n"]) <= 10_000:
+        if not values["n"].strip().isdecimal() or not 1 <= int(values["n"]) <= 10_000:
             raise WorkbenchError("How many has to be a whole number from 1 to 10,000.")
         wanted: dict[str, Any] = {"topic": self.topic, "guide": values["guide"] or None, "n": int(values["n"])}
         self.suggestions.offer(sources.suggestions(self._session.store, self._session.scores, **wanted, **source))
@@ -170,10 +177,10 @@ class ExplorerPanel(w.Box):  # type: ignore[misc]
         name = self._origin.folder.path.name
 
         def export(_: Values) -> None:
-            changed = scratch.export(self._session.store, self._origin, self.topic, self._session.steps)
+            said = scratch.export(self._session.store, self._origin, self.topic, self._session.steps)
             self._origin.flush()
             self.refresh()
-            self.worker.say(f"{count(changed, 'case')} added to {name} or changed there.")
+            self.worker.say(said)
 
         form = Form()
         note = note_html(f"This is a scratch copy. Nothing reaches {name} until you export it.")

@@ -63,7 +63,7 @@ class ExplorerTable(CaseTable):
         return {"choices": list((topics | found).items())}
 
     def write(self, rows: Sequence[tuple[str, Cells]], action: Action) -> str:
-        changes = self.sheet.write(rows, action.seen, action.reinstate)
+        changes = self.sheet.write(rows, action.seen, action.reinstate, action.amends)
         if len(changes) == 1 and self._session.scores.target is not None:
             before, after = changes[0]
             if set(differences(before or {}, after)).intersection(SENT) and (before or after["input"]):
@@ -81,15 +81,15 @@ class ExplorerTable(CaseTable):
     do_run_all = do_run
 
     def do_reevaluate(self, _: Action) -> None:
-        session = self._session
-        self._worker.start("Scoring", lambda watch: session.scores.update(session.cases(), watch, call=False))
+        scores = self._session.scores
+        self._worker.start("Scoring", lambda watch: scores.update(self._session.cases(), watch, call=False))
 
     def do_vary(self, action: Action) -> None:
         self._vary(self.ids(action))
 
     def _run(self, ids: list[str]) -> None:
         """The cases are read when their turn comes, so that an answer typed meanwhile is the one that is scored."""
-        wanted = set(ids)
+        wanted, scores = set(ids), self._session.scores
         self._worker.start(
-            "Running", lambda watch: self._session.run([c for c in self._session.cases() if c["id"] in wanted], watch)
+            "Running", lambda watch: scores.run([c for c in self._session.cases() if c["id"] in wanted], watch)
         )

@@ -72,7 +72,13 @@ class Action(msgspec.Struct):
     """The text of the cells that are written over, where the browser had it."""
     append: bool = False
     """The browser did not have the whole of the cell, so the text goes after what is there."""
+    amends: bool = False
+    """The text was made from what was seen, so even the person's own later change to the cell would be lost by it."""
     reinstate: bool = False
+    copied: bool = False
+    """A pasted text came from this table, so it is cells and nothing else."""
+    copy: str = ""
+    """The key for the first duplicate."""
     step: str | None = None
     """Names the change, so that it can be undone before it is confirmed."""
     window: Window = msgspec.field(default_factory=Window)
@@ -104,6 +110,7 @@ class Grid(Bundled):
         self._narrowed: str | None = None
         self._narrowings = 0
         self._reveal: str | None = None
+        self._notice = ""
         self._editions: dict[int, list[str]] = {0: []}
         self._lock = RLock()  # Rows can arrive from a cell or a worker while the browser is being answered.
         self.set_rows(rows)
@@ -122,11 +129,11 @@ class Grid(Bundled):
             self._narrowings += 1
             self.revision += 1
 
-    def reveal(self, key: str) -> None:
-        """Bring a row into sight, even if it does not match the query."""
+    def reveal(self, key: str, notice: str = "") -> None:
+        """Bring a row into sight, even if it does not match the query. The notice goes in the footer."""
         with self._lock:
             self._listing.include([key])
-            self._reveal = key
+            self._reveal, self._notice = key, notice
             self.revision += 1
 
     def catch_up(self) -> None:
@@ -181,7 +188,8 @@ class Grid(Bundled):
         order, rows = self._listing.order(window.query), self._listing.rows
         top = min(window.top, len(order))
         keys = dict.fromkeys([*order[max(top - ROWS_AROUND, 0) : top + ROWS_AROUND], *window.held, window.cursor])
-        reveal, self._reveal = self._reveal, None
+        reveal, notice = self._reveal, self._notice
+        self._reveal, self._notice = None, ""
         return {
             "revision": self.revision,
             "order": self._order_since(window.edition, order),
@@ -195,6 +203,7 @@ class Grid(Bundled):
             "narrowings": self._narrowings,
             "size": len(rows),
             "reveal": reveal,
+            "notice": notice,
             "empty": self._empty,
             **self.extras(),
         }

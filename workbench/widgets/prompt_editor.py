@@ -10,6 +10,9 @@ from workbench.analysis.outcome import Outcome
 from workbench.cases.selection import held_out
 from workbench.errors import WorkbenchError
 from workbench.explore.session import Session
+from workbench.models.chat import ChatModel
+from workbench.models.choice import as_model
+from workbench.models.claude import FAST_MODEL
 from workbench.models.prompt import Prompt
 from workbench.running.launch import Watch
 from workbench.store.marks import read_marks
@@ -34,8 +37,9 @@ class PromptEditor(Bundled):
         self.refresh()
 
     def refresh(self) -> None:
-        versions = [_version(name, target) for name, target in self._session.versions().items()]
-        self.view = {"versions": versions or [_version("", None)], "current": self._session.target}
+        model = as_model(self._session.model, FAST_MODEL)
+        versions = [_version(name, target, model) for name, target in (self._session.versions() or {"": None}).items()]
+        self.view = {"versions": versions, "current": self._session.target}
 
     def on_run(self, payload: dict[str, Any]) -> dict[str, Any]:
         session, start = self._session, payload["start"] or None
@@ -45,11 +49,12 @@ class PromptEditor(Bundled):
             raise WorkbenchError("A prompt is still running. Wait for it, or press Stop.")
         if isinstance(base, Prompt) and (template, system) == (base.template, base.system or ""):
             raise WorkbenchError(f"This is the prompt of {start}, unchanged. Edit it first.")
+        prompt = session.new_prompt(template, system, name, start)
 
         def work(watch: Watch) -> None:
             session.use(start)
             marks = read_marks(session.store.folder)
-            outcomes = [Outcome(run, marks) for run in session.run_prompt(template, system, name, watch)]
+            outcomes = [Outcome(run, marks) for run in session.run_prompt(prompt, name, watch)]
             if len(outcomes) == 1:
                 self.result.children = [HTML(runs.summary_html(outcomes[0]))]
             else:
@@ -60,8 +65,9 @@ class PromptEditor(Bundled):
         return {}
 
 
-def _version(name: str, target: Any) -> dict[str, str]:
-    if not isinstance(target, Prompt):
-        return {"name": name, "system": "", "template": "{{ input }}", "model": ""}
-    model = target.model.describe()["model"]
-    return {"name": name, "system": target.system or "", "template": target.template, "model": model}
+def _version(name: str, target: Any, model: ChatModel) -> dict[str, str]:
+    if isinstance(target, Prompt):
+        about = f"on {target.model.describe()['model']}"
+        return {"name": name, "system": target.system or "", "template": target.template, "about": about}
+    about = f"{'It has no prompt. ' if target else ''}Yours will run on {model.describe()['model']}"
+    return {"name": name, "system": "", "template": "{{ input }}", "about": about}

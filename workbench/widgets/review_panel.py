@@ -19,7 +19,7 @@ class Action(msgspec.Struct):
 
     name: str
     position: int = 0
-    passed: bool = False
+    passed: bool | None = None
     note: str = ""
     cells: dict[str, str] = {}
     seen: dict[str, str] = {}
@@ -52,7 +52,7 @@ class ReviewWidget(Bundled):
             case "reference":
                 review.take_as_reference(action.position, action.seen)
             case "undo":
-                review.undo()
+                review.undo(action.position)
         review.reach(action.showing)
         return {"pages": list(map(review.page, action.wanted)), "progress": review.progress()}
 

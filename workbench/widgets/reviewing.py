@@ -12,6 +12,7 @@ from workbench.store import disk
 from workbench.store.case_store import CaseStore
 from workbench.store.marks import read_marks
 from workbench.store.run_store import StoredRun
+from workbench.store.undo import Step
 from workbench.views import review as views
 from workbench.views.results import Row, row_at
 from workbench.widgets.sheet import Cells, Sheet
@@ -52,7 +53,7 @@ class Review:
     def row(self, position: int) -> Row:
         return row_at(self._table, position)
 
-    def answer(self, position: int, passed: bool, note: str = "") -> None:
+    def answer(self, position: int, passed: bool | None, note: str = "") -> None:
         """Going back to change a mark that was picked by hand does not make it a random draw."""
         row = self.row(position)
         mark_row(self._store.folder, self._run.info, row, passed, note or None, row.get("marked") != "picked")
@@ -71,10 +72,15 @@ class Review:
             raise WorkbenchError(f"Case {row['id']!r} has changed what it sends since this output. Run it again first.")
         self.edit(position, {"reference": row["output"]}, seen)
 
-    def undo(self) -> None:
-        """The latest change to a case."""
-        self._sheet.steps.undo()
-        self._store.flush()
+    def undo(self, position: int) -> None:
+        """The latest edit that was made here to this output's case."""
+        if step := self._last_edit(self.row(position)["id"]):
+            step.id = str(position)
+            self._sheet.steps.undo(step.id)
+            self._store.flush()
+
+    def _last_edit(self, id: str) -> Step | None:
+        return next((step for step in reversed(self._sheet.steps.done) if step.changes[0].after["id"] == id), None)
 
     def page(self, position: int) -> dict[str, Any]:
         """All that the browser is told of an output. An automatic verdict is in it only if the output has a mark."""
@@ -87,13 +93,14 @@ class Review:
             "cells": {name: to_typed(name, case.get(name)) for name in EDITABLE},
             "passed": row["status"] == "pass" if "marked" in row else None,
             "note": row.get("mark_note", ""),
+            "undoable": self._last_edit(row["id"]) is not None,
         }
 
     def progress(self) -> dict[str, Any]:
         total = len(self._order)
         marked = total - self._table["marked"].take(self._order).null_count if total else 0
         finished = views.finished_html(marked, total)
-        return {"total": total, "marked": marked, "finished": finished, "undoable": bool(self._sheet.steps.done)}
+        return {"total": total, "marked": marked, "finished": finished}
 
     @property
     def _table(self) -> Any:

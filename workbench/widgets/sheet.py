@@ -54,7 +54,11 @@ class Sheet:
         return self._keys.get(id, id)
 
     def write(
-        self, rows: Sequence[tuple[str, Cells]], seen: Mapping[str, Cells], reinstate: bool = False
+        self,
+        rows: Sequence[tuple[str, Cells]],
+        seen: Mapping[str, Cells],
+        reinstate: bool = False,
+        amends: bool = False,
     ) -> list[Change]:
         """All or nothing. `seen` is what the user was looking at: a value that has changed since is not replaced."""
         changes: dict[str, Case] = {}
@@ -62,14 +66,14 @@ class Sheet:
         with self._store.folder.threads:
             current = self._store.current()
             for (key, _), fields in zip(rows, cleaned([cells for _, cells in rows]), strict=True):
-                if (id := self.id_of(key)) is None:
+                if (id := self.id_of(key)) is None or (id != key and id not in current):  # Its addition was undone.
                     new[key] = fields
                 else:
                     changes[id] = fields
             added = self._new_cases(new)
             back = [id for id in changes if reinstate and "retired" in current.get(id, ())]
             returning = [current[id] | changes.pop(id) for id in back]
-            guard = partial(self._guard, {self.id_of(key): cells for key, cells in seen.items()})
+            guard = partial(self._guard, amends, {self.id_of(key): cells for key, cells in seen.items()})
             if lost := [id for id in changes if id not in current]:
                 raise WorkbenchError(f"Case {lost[0]} is no longer in the set. Copy your text to a new row to keep it.")
             done = edits.edit(self._store, changes, [*returning, *added.values()], "table", guard)
@@ -78,12 +82,19 @@ class Sheet:
         return self.did("the addition of" if added and not changes else "a change to", done)
 
     def add(self, cases: Sequence[Case]) -> list[Change]:
+        if taken := [case["id"] for case in cases if case.get("id") in self._store.current()]:
+            raise WorkbenchError(
+                f"Nothing was added: the set has a case with the id {taken[0]!r}. To update cases, upload them as a "
+                "file. To add copies, leave out the id column."
+            )
         added = self._new_cases({str(at): case for at, case in enumerate(cases)})
         return self.did("the addition of", edits.edit(self._store, {}, added.values(), "table"))
 
-    def duplicate(self, ids: Sequence[str]) -> list[Change]:
+    def duplicate(self, ids: Sequence[str], first_key: str) -> list[Change]:
         originals = [edits.find(self._store.current(), id) for id in ids]
         copies = [{n: case.get(n) for n in FIELDS} | {"id": edits.fresh_id(), "reviewed": None} for case in originals]
+        for id in [str(copy["id"]) for copy in copies[:1]]:
+            self._ids[first_key], self._keys[id] = id, first_key
         return self.did("the duplication of", edits.edit(self._store, {}, copies, "table"))
 
     def retire(self, ids: Sequence[str]) -> list[Change]:
@@ -116,7 +127,7 @@ class Sheet:
                 cases[key] = self.defaults | given | {"id": id}
         return cases
 
-    def _guard(self, seen: Mapping[str | None, Cells], case: Case, fields: Mapping[str, Any]) -> None:
+    def _guard(self, amends: bool, seen: Mapping[str | None, Cells], case: Case, fields: Mapping[str, Any]) -> None:
         if "retired" in case:
             raise WorkbenchError(
                 f"The case {quote(case['input'], 40)} was retired elsewhere. Save your text again to bring it back."
@@ -124,6 +135,16 @@ class Sheet:
         own = self._own.get(case["id"], {})
         for name, shown in seen.get(case["id"], {}).items():
             value, now = case.get(name), to_typed(name, case.get(name))
-            known = shown in (now, clip(now, CELL_LENGTH)) or (name in own and own[name] == value)
-            if name in fields and fields[name] != value and not known:
+            if name not in fields or fields[name] == value or shown in (now, clip(now, CELL_LENGTH)):
+                continue
+            if name not in own or own[name] != value:
                 raise WorkbenchError(f"{name} was changed elsewhere to {quote(now)}. Save yours again to replace it.")
+            if amends and not _means(name, shown, value):
+                raise WorkbenchError(f"{name} had become {quote(now)} by then. Save yours again to replace it.")
+
+
+def _means(name: str, typed: str, value: Any) -> bool:
+    try:
+        return bool(from_typed(name, typed) == value)
+    except WorkbenchError:
+        return True  # It was refused, so the cell is as it was before that.

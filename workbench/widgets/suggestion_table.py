@@ -78,11 +78,14 @@ class SuggestionTable(EditableGrid):
 
     def buttons(self) -> list[Button]:
         order, waiting = _ORDER_TITLES[self.batch.order], bool(self._listing.rows)
+        rows, has_target = self._listing.rows.values(), self.batch.scores.target is not None
+        unrun = has_target and any(row.get("status") in (None, "stale") for row in rows)
         again = "Replace these with others. Those that you edited stay"
         return [
             Button("accept", "Accept", "Add the selected rows to the set", "selected"),
             Button("accept_all", "Accept all", "Add every row that is shown", "shown"),
             Button("dismiss", "Dismiss", "Drop the selected rows", "selected"),
+            Button("run", "Run", "Call the target for those that have no output", enabled=unrun),
             Button("regenerate", "Regenerate", again, enabled=self.batch.request is not None),
             *super().buttons(),
             Button("reorder", f"Order: {order} first", "Click for the next order", enabled=waiting),
@@ -91,7 +94,9 @@ class SuggestionTable(EditableGrid):
     def write(self, rows: Sequence[tuple[str, Cells]], action: Action) -> str:
         if len(rows) > len(action.keys):
             raise WorkbenchError(f"The block has {len(rows):,} rows, and there are {len(action.keys):,} from here.")
-        self.batch.edit(dict(zip((key for key, _ in rows), cleaned([cells for _, cells in rows]), strict=True)))
+        self.batch.edit(
+            dict(zip((key for key, _ in rows), cleaned([cells for _, cells in rows]), strict=True)), revive=True
+        )
         self._worker.start("Scoring", self.batch.evaluate)
         return f"Changed {count(len(rows), 'suggestion')}, not in the set until accepted"
 
@@ -109,6 +114,9 @@ class SuggestionTable(EditableGrid):
         self.batch.dismiss(action.keys)
         self.batch.store.flush()
         return f"Dismissed {len(action.keys):,}"
+
+    def do_run(self, _: Action) -> None:
+        self._worker.start("Running", self.batch.evaluate)
 
     def do_regenerate(self, _: Action) -> None:
         if self.batch.request:

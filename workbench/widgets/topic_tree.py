@@ -11,6 +11,7 @@ from workbench.explore.session import Session
 from workbench.explore.topics import as_topic, lineage
 from workbench.views.html import COLOURS
 from workbench.widgets.bundled import Bundled
+from workbench.widgets.worker import Worker
 from workbench.wording import count, percent
 
 
@@ -22,9 +23,9 @@ class TopicTree(Bundled):
     selected = Unicode().tag(sync=True)
     colours = Dict(COLOURS).tag(sync=True)
 
-    def __init__(self, session: Session, changed: Callable[[], None]) -> None:
+    def __init__(self, session: Session, worker: Worker, changed: Callable[[], None]) -> None:
         super().__init__()
-        self._session, self._changed = session, changed
+        self._session, self._worker, self._changed = session, worker, changed
 
     def refresh(self) -> None:
         sizes = self._sizes()
@@ -50,7 +51,12 @@ class TopicTree(Bundled):
             self._changed()
             raise WorkbenchError(f"It has {count(size, 'case')} now, so nothing was deleted. Press Delete again.")
         self._session.topics.delete(path, cases=payload["cases"])
+        self._worker.say(f"Deleted {path}. Undo, in the Cases tab, brings it back.")
         return self._done(path.rpartition("/")[0])
+
+    def on_close(self, _: object) -> None:
+        """The explorer's cell was run again or cleared, so nobody could see its calls or stop them."""
+        self._worker.stop()
 
     def _done(self, selected: str) -> dict[str, Any]:
         self.selected = selected

@@ -1,6 +1,6 @@
 """An uploaded file on its way into a set: how it is read, and what it would change."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from workbench.cases.schema import FIELDS, Case
@@ -8,13 +8,12 @@ from workbench.errors import Interface, WorkbenchError
 from workbench.formats import reading, sheets, sources
 from workbench.formats.table import Table
 from workbench.store import edits
-from workbench.store.case_store import CaseStore, Plan
+from workbench.store.case_store import CaseStore, Change, Plan
 from workbench.store.records import Records, revised
 from workbench.views import cases as views
 from workbench.views import changes as change_views
 from workbench.views.exploring import note_html
 from workbench.widgets.form import Field, Form, Submit, Values
-from workbench.widgets.sheet import Sheet
 
 _MOST_COLUMNS = 40
 _AUTOMATIC = ("", "automatic")
@@ -30,9 +29,9 @@ _ENCODINGS = {
 class Upload(Form):
     """Empty until a file is opened. Nothing is stored until Import is pressed."""
 
-    def __init__(self, store: CaseStore, sheet: Sheet) -> None:
+    def __init__(self, store: CaseStore, imported: Callable[[list[Change], str], None]) -> None:
         super().__init__(self._preview)
-        self._store, self._sheet = store, sheet
+        self._store, self._imported = store, imported
 
     def receive(self, name: str, data: bytes) -> None:
         self._name, self._data, self._sheets = name, data, sheets.sheet_names(data) if _is_workbook(name) else []
@@ -98,12 +97,10 @@ class Upload(Form):
                     "Nothing was imported: it would overwrite other values than those shown. Look again."
                 )
             changes = self._store.change("extend", plan)
-        if shown := change_views.visible(changes):
-            self._sheet.did("the import of", changes)
-        self._store.flush()
+        shown = change_views.visible(changes)
         said = change_views.import_outcome(shown, len(found.cases), 0 if values.get("back") else retired)
         self._close(values)
-        self.show(buttons=[Submit("Close", self._close)], page=note_html(f"{self._name}: {said}"))
+        self._imported(changes if shown else [], f"Imported {self._name}: {said}")
 
     def _close(self, _: Values) -> None:
         self._data, self._tables = b"", {}

@@ -32,6 +32,8 @@ class Worker(HBox):  # type: ignore[misc]
         self._waiting: deque[tuple[str, Work]] = deque()
         self._lock, self._stopping = threading.Lock(), threading.Event()
         self._doing: str | None = None
+        self._problem = ""
+        """It stays through the work that was waiting behind it, until the person asks for something new."""
         self.thread: threading.Thread | None = None
         super().__init__([self._status, self._stop], layout=Layout(align_items="center", min_height="42px"))
 
@@ -39,6 +41,7 @@ class Worker(HBox):  # type: ignore[misc]
         """Work is done in turn, since a target may hold state."""
         with self._lock:
             self._waiting.append((title, work))
+            self._problem = ""
             if self.thread is None:
                 self._stop.layout.display = None
                 self.thread = threading.Thread(target=self._serve, daemon=True)
@@ -87,8 +90,9 @@ class Worker(HBox):  # type: ignore[misc]
                 said = work(watch)
             finally:
                 self._refresh()
-            self.say(said or "")
+            self.say(self._problem or said or "", problem=bool(self._problem))
         except Stopped:
             self.say("Stopped. What had arrived is kept.")
         except Exception as error:  # Nothing else would show it: this thread has no cell.
-            self.say(str(error) if isinstance(error, WorkbenchError) else traceback_of(error), problem=True)
+            self._problem = str(error) if isinstance(error, WorkbenchError) else traceback_of(error)
+            self.say(self._problem, problem=True)

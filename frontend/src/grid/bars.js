@@ -34,19 +34,29 @@ export function openBars(grid) {
     if (!pressed) return;
     if (action === "field") return toggleMenu(event, () => rows.view.columns.filter((column) => column.editable).sort((a, b) => b.choice - a.choice).map(fieldItem));
     if (event?.detail) grid.editor.focus();
+    if (pressed.acts_on === "selected" && selection.size === 1) grid.cells.reveal(selection.cursor);
     if (action === "add") {
       selection.moveTo({ key: rows.blank, name: rows.columns[0].name });
       grid.editor.open();
     } else if (action === "move") setField("category");
     else if (action === "upload") $("[type=file]").click();
     else if (action === "undo") undo();
+    else if (action === "duplicate") duplicate(keysFor(pressed));
     else grid.act({ name: action, keys: keysFor(pressed), step: action === "redo" ? null : newKey() }, { leads: true });
   }
 
   function undo() {
-    const step = steps.pop();
+    const step = steps.pop(); // One that was refused takes its text with it.
     for (const [key, draft] of rows.drafts) if (draft.step === step) rows.drafts.delete(key);
     grid.act({ name: "undo", step }, { leads: true });
+  }
+
+  function duplicate(keys) {
+    const copy = rows.copyOf(keys[0]);
+    grid.act({ name: "duplicate", keys, copy, step: newKey() });
+    rows.arrange(copy);
+    selection.moveTo({ key: copy, name: selection.cursor.name });
+    grid.moved();
   }
 
   function setField(name) {

@@ -39,11 +39,11 @@ export function openCells(grid) {
     const [row, draft] = [rows.loaded(key), rows.draft(key, name)];
     const text = rows.cell(key, name).text.slice(0, 400);
     const [colour, mark] = (column.chip && Object.hasOwn(grid.chips, text) && grid.chips[text]) || [];
-    const flag = place === 0 && (row?.gone ? "removed elsewhere" : row?.flag);
+    const flag = place === 0 && (row?.gone ? "no longer listed" : row?.flag);
     const hint = key === rows.blank ? "Type to add a case" : row || !rows.isListed(key) ? "(empty)" : "…";
     const state = {
       "wb-cursor": key === selection.cursor.key && name === selection.cursor.name,
-      "wb-unconfirmed": draft && !draft.problem,
+      "wb-unconfirmed": draft ? !draft.problem : grid.isPasting(key, name),
       "wb-refused": draft?.problem,
     };
     return html`<div role="gridcell" class=${classMap(state)} data-name=${name} aria-selected=${selection.has(key, name)} title=${draft?.problem ?? row?.tips?.[name] ?? nothing}><div dir="auto">${
@@ -82,8 +82,9 @@ export function openCells(grid) {
     if (!observed) resized.observe((observed = box));
     if (!(scrolling || revealing) || !box.clientHeight) return;
     if (scrolling) box.scrollTop = top / stretch();
-    const heading = revealing && box.querySelector(`[role=columnheader][data-name="${revealing}"]`);
+    const heading = revealing && box.querySelector(`[role=columnheader][data-name="${revealing.name}"]`);
     if (heading) box.scrollLeft = Math.min(heading.offsetLeft - NUMBER, Math.max(box.scrollLeft, heading.offsetLeft + heading.offsetWidth - box.clientWidth));
+    if (revealing?.onPage) [...box.querySelectorAll(".wb-row")].find(({ key }) => key === revealing.key)?.firstElementChild.scrollIntoView({ block: "nearest" });
     scrolling = revealing = false;
   }
 
@@ -112,7 +113,7 @@ export function openCells(grid) {
       selection[how]({ key: to.key, name: to.name ?? rows.columns[0].name });
       if (whole) selection.setColumns(rows.columns.map(({ name }) => name));
     };
-    if (isChord(event)) selection.toggleRow(pressed.key);
+    if (isChord(event) && selection.placed) selection.toggleRow(pressed);
     else choose(pressed, event.shiftKey ? "extendTo" : "moveTo");
     grid.moved(null);
     if (isChord(event)) return;
@@ -138,10 +139,11 @@ export function openCells(grid) {
     element,
     near: () => around(3 * SPARE),
     close: () => resized.disconnect(),
-    reveal({ key, name }) {
+    // `onPage` scrolls the notebook as well, which only the person's own keys may do.
+    reveal({ key, name }, onPage = false) {
       const above = (rows.place(key) ?? first()) * ROW;
       scrollTo(Math.min(above, Math.max(top, above + ROW - sight())));
-      revealing = name;
+      revealing = { key, name, onPage };
     },
     // Rows that should not move on the screen when others come or go, the most important first.
     anchors() {
@@ -156,11 +158,12 @@ export function openCells(grid) {
   };
 }
 
-// A hand that shakes during a click has not dragged.
+// A hand that shakes during a click has not dragged. One that is held still past an edge goes on dragging.
 function drag(start, follow) {
   const ended = new AbortController();
-  let begun = false;
-  const onMove = (event) => (begun ||= Math.hypot(event.clientX - start.clientX, event.clientY - start.clientY) > 8) && follow(event);
+  let last;
+  const again = setInterval(() => last && follow(last), 60);
+  const onMove = (event) => (last || Math.hypot(event.clientX - start.clientX, event.clientY - start.clientY) > 8) && follow((last = event));
   addEventListener("mousemove", onMove, { capture: true, signal: ended.signal });
-  addEventListener("mouseup", () => ended.abort(), { capture: true, signal: ended.signal });
+  addEventListener("mouseup", () => (ended.abort(), clearInterval(again)), { capture: true, signal: ended.signal });
 }

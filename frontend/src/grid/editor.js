@@ -4,6 +4,7 @@ import { html, nothing } from "lit-html";
 import { count, float, isChord, problem } from "../panel.js";
 import { cellKey } from "./rows.js";
 
+const HALF_TYPED = "Set field was left before Enter. Select the rows, and press Ctrl+Enter in this cell to apply it.";
 const LABEL = "Rows. Arrow keys move, Enter edits, Alt+Down goes to the heading, Escape leaves";
 
 export function openEditor(grid) {
@@ -32,26 +33,31 @@ export function openEditor(grid) {
     const append = !replace && !fill && !cell.whole;
     const text = replace || fill ? "" : append ? (refused?.text ?? "") : cell.text;
     if (!replace) box().value = text;
-    const seen = { ...rows.seen(keys, [name]), ...rows.seen([key], [name]) };
-    const opened = (edit = { key, column, keys, seen, text, append, fill, refused, opened: replace ? null : box().value, marked: -1 });
+    const amends = !(replace || fill || append || refused);
+    const seen = { ...rows.seen(keys, [name]), ...(amends ? { [key]: { [name]: text } } : rows.seen([key], [name])) };
+    const opened = (edit = { key, column, keys, seen, text, append, amends, replace, fill, refused, opened: replace ? null : box().value, marked: -1 });
     if (column.choice && name !== "tags")
       grid.ask("choices", { name }).then(({ choices = [] }) => ((opened.choices = choices.map(([value]) => value).filter(Boolean)), grid.draw()));
     focus();
     grid.moved(selection.cursor);
   }
 
-  // `how` is "cancel", "away", "stay", "fill", or the way that the cursor goes: "down", "left" or "right".
+  // `how` is "cancel", "away", "stay", "fill", or the way that the cursor goes: "down", "up", "left" or "right".
   function finish(how, value = box()?.value) {
     if (!edit) return;
-    const { key, column, keys, seen, text, append, fill, refused, opened } = edit;
+    const { key, column, keys, seen, text, append, amends, fill, refused, opened } = edit;
     const several = fill || how === "fill";
     const untouched = value === opened; // The box has its own line ends, so the text as it came is what stands.
     edit = null;
     box().value = "";
     if (how === "cancel" && refused) discard(refused);
-    if (how !== "cancel" && (!untouched || refused || (several && how !== "away")))
-      grid.write({ keys: several && !append ? keys : [key], names: [column.name], text: untouched ? text : value, seen, append });
-    if (!fill && ["down", "left", "right"].includes(how)) step(how);
+    if (fill && how === "away") {
+      if (!untouched) rows.drafts.set(cellKey(key, column.name), { key, name: column.name, text: value, problem: HALF_TYPED });
+    } else if (how !== "cancel" && (!untouched || refused || several)) {
+      const written = { names: [column.name], text: untouched ? text : value, seen, append, amends: amends && !several };
+      grid.write({ keys: several && !append ? keys : [key], ...written });
+    }
+    if (!fill && ["down", "up", "left", "right"].includes(how)) step(how, true);
     grid.draw();
   }
 
@@ -62,15 +68,22 @@ export function openEditor(grid) {
     rows.arrange(key);
   }
 
+  const runOfTabs = () => (tabbed?.to === cellKey(selection.cursor.key, selection.cursor.name) ? tabbed : {});
+
   // As in a spreadsheet, Enter after some Tabs returns to the column where they began. So does Tab at a row's end.
-  function step(how) {
-    const { cursor } = selection;
-    const start = tabbed?.to === cellKey(cursor.key, cursor.name) ? tabbed.from : cursor.name;
-    const beside = how !== "down" && selection.beside(cursor, how === "left" ? -1 : 1);
-    const to = beside || (how === "left" ? cursor : selection.offset({ key: cursor.key, name: start }, 1, 0));
-    tabbed = beside ? { from: start, to: cellKey(to.key, to.name) } : null;
+  function step(how, typed) {
+    const [{ cursor }, { from = cursor.name, typing }] = [selection, runOfTabs()];
+    const beside = ["left", "right"].includes(how) && selection.beside(cursor, how === "left" ? -1 : 1);
+    const to = beside || (how === "left" ? cursor : selection.offset({ key: cursor.key, name: from }, how === "up" ? -1 : 1, 0));
+    tabbed = beside ? { from, to: cellKey(to.key, to.name), typing: typing || typed } : null;
     selection.moveTo(to);
     grid.moved();
+  }
+
+  // What Tab does when no cell is open. At a row's end it leaves the rows, unless that row is being typed.
+  function tab(backwards) {
+    const stays = selection.beside(selection.cursor, backwards ? -1 : 1) || runOfTabs().typing;
+    return stays && (() => step(backwards ? "left" : "right", false));
   }
 
   function onKey(event) {
@@ -78,10 +91,12 @@ export function openEditor(grid) {
     if (!edit || event.isComposing || event.keyCode === 229 || (key === "Enter" && shiftKey)) return;
     const value = offered()[edit.marked] ?? box().value;
     const by = offered().length && { ArrowDown: 1, ArrowUp: -1 }[key];
+    const typedOver = edit.replace && !by && !shiftKey && !value.includes("\n");
     if (key === "Enter" && altKey) document.execCommand("insertText", false, "\n");
     else if (key === "Enter") finish(isChord(event) ? "fill" : "down", value);
     else if (key === "Tab") finish(shiftKey ? "left" : "right", value);
     else if (key === "Escape") finish("cancel");
+    else if (typedOver && ["ArrowDown", "ArrowUp"].includes(key)) finish(key === "ArrowUp" ? "up" : "down");
     else if (by) (edit.marked = Math.max(-1, Math.min(edit.marked + by, offered().length - 1))), grid.draw();
     else return;
     event.preventDefault();
@@ -103,7 +118,7 @@ export function openEditor(grid) {
 
   function template() {
     const option = (value, at) => html`<div role="option" aria-selected=${at === edit.marked} @click=${() => finish("stay", value)}>${value}</div>`;
-    return html`<div class="wb-editor" popover="manual" ?data-open=${edit} @mousedown=${(event) => event.target === box() || event.preventDefault()}>
+    return html`<div class="wb-editor" popover="manual" data-jp-suppress-context-menu ?data-open=${edit} @mousedown=${(event) => event.target === box() || event.preventDefault()}>
       <textarea dir="auto" rows="1" aria-label=${edit?.column.title ?? LABEL} spellcheck=${Boolean(edit && !edit.column.choice)}
         @keydown=${onKey} @input=${onInput} @compositionend=${() => edit && onInput({})} @focus=${grid.draw} @blur=${() => document.hasFocus() && finish("away")}></textarea>
       ${edit ? html`${problem(edit.refused?.problem)}<div class="wb-choices" role="listbox" tabindex="-1">${offered().map(option)}</div>` : nothing}
@@ -117,7 +132,7 @@ export function openEditor(grid) {
     if (!whole || edit.isComposing || (rows.draft(key, column.name) && !edit.refused)) return;
     const untouched = !box().value;
     box().setRangeText(text, 0, 0, untouched ? "end" : "preserve");
-    Object.assign(edit, { append: false, text, opened: untouched ? box().value : null, seen: { ...edit.seen, ...rows.seen([key], [column.name]) } });
+    Object.assign(edit, { append: false, amends: !edit.refused, text, opened: untouched ? box().value : null, seen: { ...edit.seen, ...rows.seen([key], [column.name]) } });
     grid.draw();
   }
 
@@ -136,7 +151,7 @@ export function openEditor(grid) {
     template,
     open,
     finish,
-    step,
+    tab,
     hint,
     focus,
     hasFocus,

@@ -20,7 +20,7 @@ export async function grid(widget) {
   const query = { search: "", filters: {}, preset: null, sort: null, descending: false };
   const unanswered = new Set();
   const steps = []; // The changes that the kernel has not confirmed, which Undo names to it.
-  const grid = { ...panel, rows, selection, status, query, steps, chips: widget.model.get("chips"), draw, act, write, complain, moved };
+  const grid = { ...panel, rows, selection, status, query, steps, chips: widget.model.get("chips"), draw, act, write, complain, moved, isPasting };
   const cells = (grid.cells = openCells(grid));
   const editor = (grid.editor = openEditor(grid));
   const bars = (grid.bars = openBars(grid));
@@ -46,7 +46,8 @@ export async function grid(widget) {
   // The person has moved the cursor or the selection.
   function moved(reveal = selection.corner) {
     if (performance.now() - status.since > READING_MS) status.problem = "";
-    if (reveal) cells.reveal(reveal);
+    selection.placed = true;
+    if (reveal) cells.reveal(reveal, true);
     draw();
   }
 
@@ -67,7 +68,7 @@ export async function grid(widget) {
     if (!unanswered.size) clearTimeout(patience), (status.slow = false);
     if (action.step && action.name !== "undo") settle(action.step, reply.problem);
     if (reply.problem && action.name !== "look") Object.assign(status, { problem: reply.problem, since: performance.now() });
-    status.said = reply.said || status.said;
+    status.said = reply.said || reply.view?.notice || status.said;
     status.trouble = reply.trouble ?? (!reply.view && action.name === "look" ? reply.problem : "");
     if (reply.view) {
       const still = selection.cursor === cursor && !editor.isOpen();
@@ -75,6 +76,14 @@ export async function grid(widget) {
       show(reply.view, base, JSON.stringify([asked, reply.view.narrowings]), still, leads);
     }
     draw();
+    return !reply.problem;
+  }
+
+  function isPasting(key, name) {
+    const reaches = ({ keys, names, selected: [height, width], text }) =>
+      keys.slice(0, Math.max(height, text.trimEnd().split("\n").length)).includes(key) &&
+      names.slice(0, Math.max(width, text.split("\n", 1)[0].split("\t").length)).includes(name);
+    return [...unanswered].some((action) => action.name === "paste" && reaches(action));
   }
 
   const isWaiting = (step) => [...unanswered].some((action) => action.step === step);
@@ -88,7 +97,7 @@ export async function grid(widget) {
     scope = newScope;
     const revealed = view.reveal && still && (leads || !editor.hasFocus()) && rows.isListed(view.reveal) ? view.reveal : null;
     const { key, name = rows.columns[0].name } = selection.cursor;
-    const left = !rows.isListed(key) && key !== rows.blank && !rows.draft(key, name);
+    const left = key === rows.blank ? rescoped : !rows.isListed(key) && !rows.draft(key, name);
     const moves = revealed || unplaced || (still && (leads || rescoped) && left);
     rows.arrange(moves ? null : key);
     if (moves && rows.keys.length) selection.moveTo({ key: revealed ?? rows.at(rescoped || unplaced ? 0 : place), name });
@@ -100,7 +109,7 @@ export async function grid(widget) {
   }
 
   // Shown at once, and kept until the kernel has saved it.
-  function write({ keys, names, text, seen = rows.seen(keys, names), append = false }) {
+  function write({ keys, names, text, seen = rows.seen(keys, names), append = false, amends = false }) {
     const [step, { cursor }] = [newKey(), selection];
     const reinstate = keys.length === 1 && Boolean(rows.loaded(keys[0])?.gone && rows.draft(keys[0], names[0])?.problem);
     const main = keys.includes(cursor.key) ? cursor.key : keys[0];
@@ -109,7 +118,7 @@ export async function grid(widget) {
       for (const name of names) drafts.set(cellKey(key, name), { key, name, text, append, step, id: rows.loaded(key)?.cells.id, main: key === main });
     if (keys[0] === rows.blank) rows.blank = newKey();
     rows.arrange(cursor.key);
-    act({ name: "set", keys, names, text, seen, append, reinstate, step });
+    act({ name: "set", keys, names, text, seen, append, amends, reinstate, step });
   }
 
   // Text that was refused stays in its cell. If it was meant for several, it stays in one.
@@ -136,7 +145,7 @@ export async function grid(widget) {
   for (const [at, { key, name, text }] of drafts) if (!isNew(key) && rows.saved(key, name).text === text) drafts.delete(at);
   if (drafts.size) complain(`The last table here closed with ${count(drafts.size, "cell")} not saved.`);
   listenToKeys(grid);
-  panel.busy = () => editor.isChanged() || [...unanswered].some(({ step }) => step);
+  panel.isUnsaved = () => drafts.size > 0 || editor.isChanged() || [...unanswered].some(({ step }) => step);
   panel.watch("change:revision", draw);
   // Coming back to the table picks up what another kernel or an editor has changed.
   root.addEventListener("focusin", ({ relatedTarget }) => {

@@ -1,7 +1,7 @@
 // The keyboard and the clipboard, while the rows have the focus and no cell is open.
 import { isChord } from "../panel.js";
 import { IN_SIGHT } from "./cells.js";
-import { cellKey, newKey } from "./rows.js";
+import { newKey } from "./rows.js";
 
 const MOVES = {
   ...{ ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] },
@@ -21,8 +21,8 @@ export function listenToKeys(grid) {
   const editableNames = () => selection.columns.filter(({ editable }) => editable).map(({ name }) => name);
   let copied, fetched, fetching;
 
-  function clear(keys = selection.keys, names = editableNames(), seen = rows.seen(keys, names)) {
-    if (keys.length && names.length) grid.write({ keys, names, text: "", seen });
+  function clear(keys = selection.keys, names = editableNames(), seen) {
+    if (keys.length && names.length) grid.write({ keys, names, text: "", seen, amends: Boolean(seen) });
   }
 
   function move([down, across], extend) {
@@ -47,9 +47,9 @@ export function listenToKeys(grid) {
     if (altKey && ["ArrowUp", "ArrowDown"].includes(key)) return () => bars.focusHeading(cursor.name);
     if (way) return () => move(way, shiftKey);
     if (isChord(event) && key.toLowerCase() === "a") return selectAll;
-    if (key === "Tab") return selection.beside(cursor, shiftKey ? -1 : 1) && (() => editor.step(shiftKey ? "left" : "right"));
+    if (key === "Tab") return editor.tab(shiftKey);
     if (key === "Enter" || key === "F2") return () => editor.open();
-    if (key === "Delete" || key === "Backspace") return () => clear();
+    if (key === "Delete" || key === "Backspace") return () => (clear(), grid.moved(cursor));
   }
 
   // A cut empties its cells only once their whole text is on the clipboard.
@@ -84,22 +84,27 @@ export function listenToKeys(grid) {
   }
 
   // The kernel reads the text. It is told every row and column that the text could reach, as they stand now.
-  function paste({ clipboardData }) {
+  async function paste({ clipboardData }) {
     const text = clipboardData.getData("text/plain");
     const [keys, columns] = [selection.keys, selection.columns];
     if (!editableNames().length || !clipboardData.types.includes("text/plain")) return;
     if (fetching) return grid.complain("Nothing was pasted: the copy is still waiting for the kernel.");
+    const scattered = rows.place(keys.at(-1)) - rows.place(keys[0]) >= keys.length;
+    if (scattered && text.trimEnd().split("\n").length > keys.length) return grid.complain("Nothing was pasted: there are more lines than selected rows.");
     // Cells that were copied here line up with the columns that cannot be edited. Others pass over those.
     const takes = (column) => column.editable || text === copied;
     const names = rows.columns.slice(rows.columns.indexOf(columns[0])).filter(takes).map(({ name }) => name);
     const after = rows.place(keys.at(-1)) + 1;
     const below = rows.keys.slice(after, after + text.split(/[\r\n]/).length);
     const reached = [...keys, ...below].filter((key) => key !== rows.blank);
-    for (const key of keys) for (const { name } of columns) if (rows.draft(key, name)?.problem) rows.drafts.delete(cellKey(key, name));
+    const refused = [...rows.drafts].filter(([, { key, name, problem }]) => problem && selection.has(key, name));
     const selected = [keys.length, columns.filter(takes).length];
     // Pasted into the blank row, it becomes that row, so that what is typed beside it goes to the same case.
     if (keys[0] === rows.blank) reached.push(rows.blank), (rows.blank = newKey()), rows.arrange(selection.cursor.key);
-    grid.act({ name: "paste", keys: reached, names, selected, text, seen: rows.seen(reached, names), step: newKey() }, { leads: true });
+    const action = { name: "paste", keys: reached, names, selected, text, copied: text === copied, seen: rows.seen(reached, names), step: newKey() };
+    if (!(await grid.act(action, { leads: true }))) return;
+    for (const [at, draft] of refused) if (rows.drafts.get(at) === draft) rows.drafts.delete(at);
+    grid.draw();
   }
 
   const whenIdle = (handle) => (event) => {
@@ -113,6 +118,6 @@ export function listenToKeys(grid) {
     root.addEventListener(type, whenIdle((event) => {
       event.preventDefault();
       event.stopPropagation();
-      if (selection.keys.length) handle(event);
+      if (selection.keys.length) handle(event), grid.moved(type === "copy" ? null : selection.cursor);
     }));
 }

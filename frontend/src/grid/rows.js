@@ -50,6 +50,13 @@ export class Rows {
     return Object.fromEntries(keys.filter((key) => keys.length === 1 || this.loaded(key)).map((key) => [key, cells(key)]));
   }
 
+  // A row that the kernel has been asked to make, so that the cursor can go there at once.
+  copyOf(key) {
+    const copy = newKey();
+    this.#loaded.set(copy, { cut: [], ...this.loaded(key), cells: { ...this.loaded(key)?.cells, id: undefined } });
+    return copy;
+  }
+
   // `base` is the order that the request said we had. `needed` rows keep their old cells until new ones come.
   take(view, base, needed) {
     const { edition, head, keys, tail } = view.order;

@@ -2,6 +2,7 @@
 export class Selection {
   cursor = {}; // A new object whenever the person acts, which tells a late answer that they have moved on.
   corner = {};
+  placed = false; // By the person, and not just put on the first row for a start.
   #keys = new Set();
   #names = [];
 
@@ -41,9 +42,10 @@ export class Selection {
     this.#names = between(names, names.indexOf(from.name), names.indexOf(corner.name));
   }
 
-  toggleRow(key) {
+  toggleRow({ key, name = this.cursor.name }) {
     if (!this.#keys.delete(key) || !this.#keys.size) this.#keys.add(key);
-    this.cursor = this.corner = { key: this.hasRow(key) ? key : this.keys[0], name: this.cursor.name };
+    if (!this.#names.includes(name)) this.#names = [name];
+    this.cursor = this.corner = { key: this.hasRow(key) ? key : this.keys[0], name };
   }
 
   setColumns(names) {
