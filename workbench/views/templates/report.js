@@ -13,7 +13,7 @@ async function unpacked(holder) {
 
 async function drawCharts() {
   const source = new Blob([await unpacked($("#chart-module"))], { type: "text/javascript" });
-  const { default: chart } = await import(URL.createObjectURL(source));
+  const { chart } = await import(URL.createObjectURL(source));
   const dark = matchMedia("(prefers-color-scheme: dark)");
   const retheme = () => {
     // Plotly needs a resolved colour, and a chart redraws when the theme's name changes.
@@ -30,7 +30,7 @@ async function drawCharts() {
       choice.value = choice.value === group ? "" : group;
       form.dispatchEvent(new Event("input"));
     };
-    chart.render({ model: { get: () => figure, on() {}, off() {} }, el, ask });
+    chart({ model: { get: () => figure, on() {}, off() {} }, el, ask });
   }
 }
 
