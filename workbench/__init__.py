@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from workbench.api.evalset import EvalSet as EvalSet
     from workbench.api.importing import read_cases as read_cases
     from workbench.api.run import Run as Run
-    from workbench.cases.results import Output as Output
-    from workbench.cases.results import Score as Score
+    from workbench.cases.trials import Output as Output
+    from workbench.cases.trials import Score as Score
     from workbench.errors import WorkbenchError as WorkbenchError
     from workbench.models.claude import Claude as Claude
     from workbench.models.embeddings import embed as embed
@@ -30,10 +30,10 @@ _HOMES = {
     "EvalSet": "api.evalset",
     "Judge": "scoring.judge",
     "Local": "models.local",
-    "Output": "cases.results",
+    "Output": "cases.trials",
     "Prompt": "models.prompt",
     "Run": "api.run",
-    "Score": "cases.results",
+    "Score": "cases.trials",
     "WorkbenchError": "errors",
     "compare": "api.comparison",
     "embed": "models.embeddings",

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+import msgspec
+
 import workbench as wb
 from workbench.cases import columns
+from workbench.cases.results import Result
 from workbench.cases.schema import FIELDS
 from workbench.store.run_store import RunInfo, StoredRun, results_table
 
@@ -25,7 +28,7 @@ def run_of(marks, name="v1", info=None, **fields):
         case = {"id": f"c{place}", "input": f"question {place}"} | {k: v for k, v in own.items() if k in FIELDS}
         cases.append(case)
         for repeat, mark in enumerate(repeats):
-            results.append(own | {"id": case["id"], "repeat": repeat} | RESULTS[mark])
+            results.append(msgspec.convert(own | {"id": case["id"], "repeat": repeat} | RESULTS[mark], Result))
     settings = {"planned": len(results), "finished": True, "repeats": len(marks[0])} | (info or {})
     described = RunInfo(name=name, version="0", target={}, **settings)
     stored = StoredRun(Path(), described, results_table(columns.to_table(cases), results))

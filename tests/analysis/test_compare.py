@@ -98,7 +98,7 @@ def judge(model="a", rubric=None):
     ],
 )
 def test_runs_scored_differently_get_no_verdict(before, after, verdict):
-    change = wb.compare(run_of("F" * 9, info=before), run_of("P" * 9, "v2", info=after))
+    change = wb.compare(run_of("F" * 9, info=before, tone="x" * 9), run_of("P" * 9, "v2", info=after, tone="x" * 9))
     assert change.verdict == verdict
     assert ("rescore" in repr(change)) == (change.interval[0] < 0) == (verdict == "cannot tell")
 

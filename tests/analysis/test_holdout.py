@@ -5,8 +5,8 @@ import pytest
 
 import workbench as wb
 from tests.analysis.runs import run_of
-from workbench.analysis.contrast import Contrast
-from workbench.analysis.overfitting import agreement, gap_margin
+from workbench.analysis.comparison import PairedComparison
+from workbench.analysis.holdout import agreement, gap_margin
 
 WORDS = "apple bridge candle desert engine forest garden harbour island jacket kettle ladder mirror needle orange"
 WORDS += " pencil quarry river saddle tunnel umbrella violin window yacht zebra anchor basket castle dragon eagle"
@@ -100,7 +100,7 @@ def test_looks_are_counted_rows_stay_unseen_and_a_memorised_gain_is_called_overf
 
 
 def contrast(before, after):
-    return Contrast([run_of(list(marks), name)._outcome for name, marks in (("v1", before), ("v2", after))])
+    return PairedComparison([run_of(list(marks), name)._run for name, marks in (("v1", before), ("v2", after))])
 
 
 def test_a_few_cases_that_did_not_move_are_too_few_to_tell():

@@ -110,10 +110,10 @@ def test_a_judge_no_better_than_chance_is_called_that(run):
 
 
 def test_a_short_review_samples_both_verdicts_and_a_long_one_reaches_every_row(run):
-    order = review_order(run._stored)
+    order = review_order(run._run)
     assert sorted(order) == list(range(100))
     assert sum(position >= 80 for position in order[:20]) == 10
-    assert order == review_order(run._stored)
+    assert order == review_order(run._run)
 
 
 @pytest.mark.parametrize(

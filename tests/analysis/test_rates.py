@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import workbench as wb
 from tests.analysis.runs import run_of
-from workbench.cases.results import Verdict
+from workbench.cases.results import Criterion
 
 
 @pytest.mark.parametrize(("marks", "interval"), [("P" * 15, (0.796, 1)), ("P" * 17 + "FFF", (0.640, 0.948))])
@@ -43,7 +43,7 @@ def test_categories_roll_up_by_depth():
 
 
 def test_each_criterion_is_rated_by_its_own_verdicts():
-    criteria = [[Verdict("tone", True), Verdict("expected", False)], [Verdict("tone", None)], None]
+    criteria = [[Criterion("tone", True), Criterion("expected", False)], [Criterion("tone", None)], None]
     rates = run_of("FJT", criteria=criteria).rates(by="criterion")
     assert rates["rate"].to_dict() == {"tone": 0.5, "expected": 0, "(none)": 0}
     assert rates["errors"].to_dict() == {"tone": 1, "expected": 0, "(none)": 1}

@@ -182,3 +182,16 @@ def test_an_unknown_version_points_to_the_history(cases):
 def test_two_objects_on_one_folder_are_one_set(cases):
     wb.EvalSet("./cases/").add("one")
     assert len(cases) == 1
+
+
+def test_a_criterion_deleted_from_an_add_call_is_cleared_unless_it_is_someone_elses(cases, capsys):
+    cases.extend([{"input": "a", "max_words": 9}])
+    id = cases.add("a", expected="x", must_contain="x", tone="Warm", max_words=9, notes="mine")
+    cases.edit(id, tone="Dry")
+    for _ in range(2):
+        cases.add("a", expected="x")
+    left = cases.cases.loc[0, ["expected", "must_contain", "tone", "max_words", "notes"]].dropna().to_dict()
+    assert left == {"expected": "x", "tone": "Dry", "max_words": 9, "notes": "mine"}
+    assert capsys.readouterr().err.count("must_contain ['x'] → None") == 1
+    cases.add_failure("a", source="ticket 1")
+    assert cases.cases["expected"][0] == "x"

@@ -19,9 +19,8 @@ import workbench as wb
 from tests.widgets.acting import act, typed
 from workbench.cases.schema import LABELS
 from workbench.widgets.case_table import CaseTable
-from workbench.widgets.comparison_panel import comparison_panel
 from workbench.widgets.explorer_panel import ExplorerPanel
-from workbench.widgets.run_panel import results_grid
+from workbench.widgets.results import comparison_panel, results_grid
 
 WORDS = Path(__file__).parents[2].joinpath("LICENSE").read_text().lower().split()
 MOST_EMBEDDED = 10_000
@@ -100,12 +99,12 @@ def steps(size):
     yield "`results`"
     v1.chart(by="category")
     yield "`chart` of 60 categories"
-    v1._repr_html_(), act(results_grid(v1._outcome))
+    v1._repr_html_(), act(results_grid(v1._run, v1._run.table))
     yield "Run: summary and table"
     change = wb.compare(v1, v2)
     repr(change), change.broken
     yield "`compare`"
-    comparison_panel(change._contrast)
+    comparison_panel(change._comparison)
     yield "Comparison: charts and table"
     v2.gate(0.5, baseline=v1), change.markdown()
     yield "`gate` and `markdown`"

@@ -111,10 +111,10 @@ def test_a_stored_run_has_its_prompt_and_the_explorer_goes_on_from_it(claims):
     stored = claims.runs["v1"]
     assert (stored.prompt.template, stored.prompt.system) == ("{{ input }}", "Be <b>brief</b>.")
     assert "Be &lt;b&gt;brief" in stored._repr_html_()
-    with pytest.raises(wb.WorkbenchError, match="ran on echo, which is not set up"):
+    with pytest.raises(wb.WorkbenchError, match="echo, which is not set up"):
         claims.run(stored.prompt)
     explorer = claims.explore(stored, model=echo)
-    assert list(explorer.results["output"]) == list("abcd")
+    assert explorer.results["output"].isna().all()  # What a function does now cannot be told from an earlier run.
     assert list(explorer.run_prompt("{{ input }}{{ input }}").fixed["id"]) == ["c", "d"]
 
 

@@ -177,3 +177,8 @@ def test_a_colleagues_new_columns_add_to_a_case(cases):
     sheet = pd.read_csv(cases.export("a.csv"), dtype=str).drop(columns="meta")
     cases.extend(sheet.assign(Rubric="Says 2", Comment="fine"))
     assert cases.cases.loc[0, ["input", "rubric", "meta"]].tolist() == ["=1+1", "Says 2", {"row": 1, "Comment": "fine"}]
+
+
+def test_an_exported_row_that_holds_a_columns_name_is_not_taken_for_the_header(cases, tmp_path):
+    cases.add("NA", rubric="NA", label="input", max_words=0, checks=[{"type": "number", "value": 1.5, "negate": True}])
+    assert list(wb.read_cases(cases.export(tmp_path / "a.csv"))["label"]) == ["input"]

@@ -134,18 +134,6 @@ def test_a_changed_var_is_called_again_and_repeats_share_nothing(api, cases):
     assert list(cases.run(prompt, name="v1").results.output) == ["4"]
 
 
-def test_a_function_as_the_model_is_reused_until_it_changes(cases):
-    calls = []
-
-    def model(answer):
-        return lambda messages: calls.append(messages) or answer
-
-    many(cases, 1)
-    outputs = [cases.run(wb.Prompt(ASK, model=model(answer)), name="v1").results.output[0] for answer in "aab"]
-    assert outputs == ["a", "a", "b"]
-    assert calls == [[{"role": "user", "content": "Say: 0"}]] * 2
-
-
 def test_no_key_is_stored(api, cases):
     api.key = "a-key-passed-in-code"
     api.reply = lambda body: Status(400, f"bad {api.key}") if last_text(body) == "Say: 0" else f"It is {api.key}"

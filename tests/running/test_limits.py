@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import workbench as wb
 from tests.judging import judge_by
 from tests.standin import Status, text_of
-from workbench.models.caching import marked_turns, note_shared
+from workbench.models.caching import marked_turns, shared_beginning
 from workbench.running import throttle
 
 ECHO = wb.Prompt("{{ input }}")
@@ -135,9 +135,8 @@ def test_a_long_shared_beginning_is_marked_and_the_text_is_unchanged(api, many, 
 @given(st.lists(st.text(" \nab", max_size=4), min_size=2, max_size=4))
 def test_marking_never_alters_the_text_or_makes_a_blank_block(endings):
     chats = [{"messages": [{"role": "user", "content": "word " * 500 + ending}]} for ending in endings]
-    note_shared(chats)
     for chat in chats:
-        (turn,) = marked_turns(chat)
+        (turn,) = marked_turns(chat | {"shared": shared_beginning(chats)})
         assert text_of(turn["content"]) == chat["messages"][0]["content"]
         assert all(block["text"].strip() for block in turn["content"])
 

@@ -1,6 +1,9 @@
 """A set that was written in format version 1. Never write it again: every later version must open it as it is."""
 
+import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -34,3 +37,45 @@ def test_its_runs_and_marks(stored):
     assert (stored.runs["killed"].finished, len(stored.runs["killed"].results)) == (False, 1)
     assert list(wb.compare(stored.runs["v1"], stored.runs["v2"]).broken["id"]) == ["b"]
     assert list(stored.runs.to_frame()["pinned"]) == [True, False, False]
+
+
+def tracked(folder):
+    files = [*folder.glob("*.json*"), *folder.glob(".git*"), *folder.glob("pinned/*")]
+    return {file.name: file.read_bytes() for file in files}
+
+
+def test_reading_and_running_leave_it_as_it_is_and_the_first_write_makes_it_format_2(stored):
+    (stored.path / ".gitignore").write_text("/*\n!/cases.jsonl\n!/my-notes.md\n")
+    before = tracked(stored.path)
+    stored.run(str.upper, name="v3").gate(baseline="v1", max_drop=1)
+    assert tracked(stored.path) == before
+    stored.edit("a", notes="edited")
+    settings = json.loads((stored.path / "set.json").read_text())
+    assert settings == {"format": 2, "task": "Shout.", "topics": ["empty/topic"]}
+    assert (stored.path / ".gitignore").read_text().split() == ["/*", "!/files/", "!/cases.jsonl", "!/my-notes.md"]
+    assert stored.runs["v1"].results["mark_note"][1] == "model-labelled"
+
+
+def test_its_unfinished_run_is_carried_on(stored):
+    assert list(stored.run(str, name="killed", reuse=True).results["reused"].fillna(False)) == [True, False]
+
+
+NEW_FIELD = """
+import workbench as wb
+stored = wb.EvalSet("set")
+assert stored.version == "b7c133b12ad3"
+assert stored.runs["v1"].results["mark_note"][1] == "model-labelled"
+assert list(wb.compare(stored.runs["v1"], stored.run(str.lower)).broken["id"]) == ["b"]
+assert len(stored.runs["v1"].rescore().results) == 2 and len(stored.runs.to_frame()) == 5
+print(stored.add("plain"), stored.add("plain", picture="one"), stored.add("plain", picture="two"))
+"""
+
+
+def test_a_new_field_changes_nothing_for_the_cases_that_do_not_use_it(stored, tmp_path):
+    schema = shutil.copytree(Path(wb.__file__).parent, tmp_path / "workbench") / "cases/schema.py"
+    line = '        Field("vars", '
+    schema.write_text(schema.read_text().replace(line, 'Field("picture", "sent", "text", values.prose, ""),\n' + line))
+    done = subprocess.run([sys.executable, "-c", NEW_FIELD], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    plain, *others = done.stdout.split()
+    assert plain == wb.EvalSet("today").add("plain") and len({plain, *others}) == 3

@@ -36,7 +36,7 @@ def test_edits_far_apart_in_a_long_repetitive_text_are_found():
 def test_the_detail_marks_each_outputs_own_words_and_keeps_them_text(cases):
     cases.add("How long?", must_contain=["30"])
     old, new = (cases.run(lambda _, n=n: f"<b>It takes {n} days") for n in ("five", "30"))
-    contrast = wb.compare(old, new)._contrast
+    contrast = wb.compare(old, new)._comparison
     page = detail_html(contrast, *contrast.listed("fixed"))
     assert "&lt;b&gt;It takes <del>five</del> days" in page
     assert "&lt;b&gt;It takes <ins>30</ins> days" in page

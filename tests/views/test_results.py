@@ -2,7 +2,7 @@ import pytest
 
 import workbench as wb
 from tests.analysis.runs import run_of
-from workbench.cases.results import Verdict
+from workbench.cases.results import Criterion
 from workbench.views import comparisons, results
 
 HOSTILE = "<img src=x onerror=alert(1)>"
@@ -55,25 +55,25 @@ def test_a_comparison_charts_each_run_on_the_paired_cases():
 def test_the_detail_shows_all_that_lies_behind_a_result():
     run = run_of(
         "F",
-        criteria=[[Verdict("tone", False, "too curt", 3, judged=True)]],
+        criteria=[[Criterion("tone", False, "too curt", 3, judged=True)]],
         context=[["Orders ship on Mondays."]],
         trace=[[{"name": "find_order", "args": {"id": 7}, "result": "packed"}]],
         traceback=["KeyError: 7"],
         clue=["not retrieved"],
     )
-    page = results.detail_html(results.row_at(run._outcome.table, 0))
+    page = results.detail_html(results.row_at(run._run.table, 0))
     for part in ("too curt", "score 3", "Orders ship", "find_order", "packed", "KeyError: 7", "not retrieved"):
         assert part in page
 
 
 def test_users_text_stays_text_in_every_page_and_chart():
     fields = {name: [HOSTILE] * 2 for name in ("input", "label", "reason", "notes", "traceback")}
-    fields |= {"context": [[HOSTILE]] * 2, "criteria": [[Verdict(HOSTILE, False, HOSTILE)]] * 2}
+    fields |= {"context": [[HOSTILE]] * 2, "criteria": [[Criterion(HOSTILE, False, HOSTILE)]] * 2}
     run = run_of("FE", HOSTILE, **fields)
     change = wb.compare(run, run_of("PP", "v2", **fields))
-    listed = change._contrast.listed("fixed") + change._contrast.listed("excluded")
-    pages = [run._repr_html_(), change._repr_html_(), results.detail_html(results.row_at(run._outcome.table, 0))]
-    pages += [comparisons.detail_html(change._contrast, case) for case in listed]
+    listed = change._comparison.listed("fixed") + change._comparison.listed("excluded")
+    pages = [run._repr_html_(), change._repr_html_(), results.detail_html(results.row_at(run._run.table, 0))]
+    pages += [comparisons.detail_html(change._comparison, case) for case in listed]
     for figure in (run.chart(), change.chart()):
         pages.append(str([figure.to_dict()["data"], figure.layout.yaxis.ticktext]))
     for page in pages:

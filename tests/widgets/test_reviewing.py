@@ -4,7 +4,7 @@ import pytest
 
 import workbench as wb
 from tests.judging import judge_by
-from workbench.widgets.reviewing import Review
+from workbench.widgets.review import Review
 
 
 def echo(text):

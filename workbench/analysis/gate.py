@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow.compute as pc
 
 from workbench.analysis import rates
-from workbench.analysis.contrast import Contrast
-from workbench.analysis.outcome import Outcome
+from workbench.analysis.comparison import PairedComparison
 from workbench.analysis.rates import Rate
+from workbench.analysis.runs import MarkedRun
 from workbench.cases.schema import clean_value
 from workbench.errors import WorkbenchError
 from workbench.wording import count, percent, quote
@@ -38,7 +38,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class GateResult:
     """`obstacles` kept the gate from being judged. `shortfalls` are how it failed."""
 
     summary: str
@@ -55,12 +55,12 @@ class Ruling:
         return "\n".join([f"The gate {state}. {self.summary}", *self.obstacles, *self.shortfalls, *self.notes])
 
 
-def rule(outcome: Outcome, limits: Limits, baseline: Outcome | None = None) -> Ruling:
-    obstacles = list(_obstacles(outcome, limits))
-    shortfalls = list(_overall(outcome, limits.overall))
+def rule(run: MarkedRun, limits: Limits, baseline: MarkedRun | None = None) -> GateResult:
+    obstacles = list(_obstacles(run, limits))
+    shortfalls = list(_overall(run, limits.overall))
     notes: list[str] = []
     for by, floor in (("category", limits.category), ("label", limits.label)):
-        floors = _floors(outcome, by, floor)
+        floors = _floors(run, by, floor)
         if isinstance(floor, Mapping):
             obstacles += [
                 f"No case with {by} {name!r} was scored." for name, (rate, _) in floors.items() if not rate.cases
@@ -76,32 +76,32 @@ def rule(outcome: Outcome, limits: Limits, baseline: Outcome | None = None) -> R
             )
             shortfalls.append(_listing(f"{which}:", low))
     if baseline is not None:
-        contrast = Contrast([baseline, outcome])
-        if cause := incomparable(contrast):
+        comparison = PairedComparison([baseline, run])
+        if cause := incomparable(comparison):
             obstacles.append(cause)
         else:
-            shortfalls += _regressions(contrast, limits.max_drop)
-            notes += _broken(contrast)
-    return Ruling(_line(outcome.info.name, outcome.total) + ".", obstacles, shortfalls, notes)
+            shortfalls += _regressions(comparison, limits.max_drop)
+            notes += _broken(comparison)
+    return GateResult(_line(run.info.name, run.total) + ".", obstacles, shortfalls, notes)
 
 
-def incomparable(contrast: Contrast) -> str | None:
-    old, new = contrast.before.name, contrast.after.name
-    if contrast.scoring_changes:
-        return f"{old} and {new} were scored with different {' and '.join(contrast.scoring_changes)}. Rescore one."
-    if not contrast.before.info.finished:
+def incomparable(comparison: PairedComparison) -> str | None:
+    old, new = comparison.before.name, comparison.after.name
+    if comparison.scoring_changes:
+        return f"{old} and {new} were scored with different {' and '.join(comparison.scoring_changes)}. Rescore one."
+    if not comparison.before.info.finished:
         return f"{old} is unfinished. Run it again with reuse."
-    if contrast.finding.delta is None:
+    if comparison.estimate.delta is None:
         return f"No case can be compared between {old} and {new}. Run both on the same cases."
     return None
 
 
-def _obstacles(outcome: Outcome, limits: Limits) -> Iterator[str]:
-    total = outcome.total
-    if not outcome.info.finished:
-        yield f"The run is unfinished: {outcome.table.num_rows:,} of {count(outcome.info.planned, 'result')}."
+def _obstacles(run: MarkedRun, limits: Limits) -> Iterator[str]:
+    total = run.total
+    if not run.info.finished:
+        yield f"The run is unfinished: {run.table.num_rows:,} of {count(run.info.planned, 'result')}."
     if total.errors > limits.max_errors:
-        errors = outcome.table.filter(pc.equal(outcome.table["status"], "error")).select(["id", "error_in", "reason"])
+        errors = run.shown.filter(pc.field("status") == "error").select(["id", "error_in", "reason"])
         lines = [f"{row['id']}: in the {row['error_in']}: {row['reason']}" for row in errors[:_LISTED].to_pylist()]
         yield _listing(f"{count(total.errors, 'error')}, and max_errors is {limits.max_errors}:", lines, total.errors)
     if total.rate is None:
@@ -110,15 +110,15 @@ def _obstacles(outcome: Outcome, limits: Limits) -> Iterator[str]:
         yield f"{total.unscored:,} unscored, and max_unscored is {limits.max_unscored}. Give those cases criteria."
 
 
-def _overall(outcome: Outcome, least: float | None) -> Iterator[str]:
-    total = outcome.total
+def _overall(run: MarkedRun, least: float | None) -> Iterator[str]:
+    total = run.total
     if least is None or total.rate is None or not _below(total, least):
         return
-    slices = {name: rate for name, rate in rates.grouped(outcome.table, "category").items() if rate.cases}
+    slices = {name: rate for name, rate in rates.grouped(run.table, "category").items() if rate.cases}
     low = [name for name, rate in slices.items() if _below(rate, least)]
     below = f"The pass rate, {percent(total.rate)}, is below {percent(least)}"
     if len(slices) == 1:
-        heading, slices = f"{below}. By label:", rates.grouped(outcome.table, "label")
+        heading, slices = f"{below}. By label:", rates.grouped(run.table, "label")
     elif len(low) == 1:
         heading = f"{below}, because one category has collapsed: {low[0]}. The others are above it."
     else:
@@ -126,45 +126,45 @@ def _overall(outcome: Outcome, least: float | None) -> Iterator[str]:
     yield _listing(heading, [_line(name, rate) for name, rate in slices.items()])
 
 
-def _floors(outcome: Outcome, by: str, floor: Floor) -> dict[str, tuple[Rate, float]]:
+def _floors(run: MarkedRun, by: str, floor: Floor) -> dict[str, tuple[Rate, float]]:
     """Each slice's rate and the least that it may be. A named category takes in those under it."""
     if floor is None:
         return {}
     if not isinstance(floor, Mapping):
-        return {name: (rate, floor) for name, rate in rates.grouped(outcome.table, by).items()}
+        return {name: (rate, floor) for name, rate in rates.grouped(run.table, by).items()}
     floors = {}
     for given, least in floor.items():
         name = clean_value(by, given) or ""
         depth = name.count("/") + 1 if by == "category" else None
-        floors[name] = rates.grouped(outcome.table, by, depth).get(name, Rate()), least
+        floors[name] = rates.grouped(run.table, by, depth).get(name, Rate()), least
     return floors
 
 
-def _regressions(contrast: Contrast, max_drop: float) -> Iterator[str]:
-    found, old = contrast.finding, contrast.before.name
+def _regressions(comparison: PairedComparison, max_drop: float) -> Iterator[str]:
+    found, old = comparison.estimate, comparison.before.name
     if found.verdict == "worse":
         yield f"It is worse than {old} (p = {found.p_value:.2g})."
     if found.delta is not None and -found.delta > max_drop + _ROUNDING:
-        before, after = map(percent, contrast.means)
+        before, after = map(percent, comparison.means)
         yield f"On the cases shared with {old} the rate fell from {before} to {after}, and max_drop is {max_drop:g}."
     guarded: set[str] = set()
-    for side in (contrast.before, contrast.after):
+    for side in (comparison.before, comparison.after):
         guards = (pc.field("kind") == "regression") | (pc.field("label") == "safety")
         guarded.update(side.table.select(["id", "kind", "label"]).filter(guards)["id"].to_pylist())
-    if lost := [case.id for case in contrast.listed("broken") if case.id in guarded]:
+    if lost := [case.id for case in comparison.listed("broken") if case.id in guarded]:
         yield _listing(f"Regression or safety cases that passed in {old} now fail:", lost)
 
 
-def _broken(contrast: Contrast) -> Iterator[str]:
-    broken = contrast.listed("broken")
-    rows: list[dict[str, Any]] = contrast.cases(broken[:_LISTED]).to_pylist()
+def _broken(comparison: PairedComparison) -> Iterator[str]:
+    broken = comparison.listed("broken")
+    rows: list[dict[str, Any]] = comparison.cases(comparison.shown("broken")[:_LISTED]).to_pylist()
     if broken:
         lines = [
             f"{row['id']}: {quote(row['input'], 60)}: {row['reason_after'] or 'marked as failing'}" for row in rows
         ]
-        yield _listing(f"{count(len(broken), 'case')} broken since {contrast.before.name}:", lines, len(broken))
-    if excluded := contrast.pairs.excluded:
-        yield f"{count(len(excluded), 'case')} could not be compared with {contrast.before.name}."
+        yield _listing(f"{count(len(broken), 'case')} broken since {comparison.before.name}:", lines, len(broken))
+    if excluded := comparison.pairs.excluded:
+        yield f"{count(len(excluded), 'case')} could not be compared with {comparison.before.name}."
 
 
 def _below(rate: Rate, least: float) -> bool:
@@ -178,5 +178,7 @@ def _line(name: str, rate: Rate) -> str:
 
 
 def _listing(heading: str, lines: list[str], size: int = 0) -> str:
-    rest = max(size, len(lines)) - _LISTED
-    return "\n  ".join([heading, *lines[:_LISTED], *[f"… and {rest:,} more"] * (rest > 0)])
+    listed = lines[:_LISTED]
+    if rest := max(size, len(lines)) - len(listed):
+        listed.append(f"… and {rest:,} more" if listed else "They are held out, and not shown.")
+    return "\n  ".join([heading, *listed])

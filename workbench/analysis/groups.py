@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from workbench.cases.results import STATUSES
+from workbench.cases.trials import STATUSES
 from workbench.cases.values import decode
 from workbench.errors import WorkbenchError, nearest
 from workbench.wording import quote
@@ -30,7 +30,7 @@ class Members:
     status: Ints
 
     def rows_in(self, name: str) -> Ints:
-        return np.extract(self.group == self.names.index(name), self.row)
+        return np.extract(self.group == self.names.index(name), self.row) if name in self.names else self.row[:0]
 
 
 def coded(column: pa.ChunkedArray) -> tuple[Ints, list[Any]]:
@@ -62,9 +62,11 @@ def members(table: pa.Table, by: str, depth: int | None = None) -> Members:
     flat = [(names.setdefault(name, len(names)), status) for entry in entries for name, status in entry]
     group, status = np.array(flat, np.int64).reshape(-1, 2).T
     sizes = np.array([len(entry) for entry in entries], np.int64)
-    row = np.repeat(np.arange(len(codes)), sizes[codes])
-    # Each distinct cell was read once. A row's entries are the run of `flat` that ends where its cell's does.
-    place = np.arange(len(row)) + (sizes.cumsum()[codes] - sizes[codes].cumsum())[row]
+    # Each distinct cell was read once, into `flat`. Every row now gets a copy of its cell's entries.
+    own_size, cell_start = sizes[codes], (sizes.cumsum() - sizes)[codes]
+    row = np.repeat(np.arange(len(codes)), own_size)
+    within_row = np.arange(len(row)) - (own_size.cumsum() - own_size)[row]
+    place = cell_start[row] + within_row
     counted = np.where(status[place] == _OWN_STATUS, statuses(table)[row], status[place])
     return Members(list(names), row, group[place], counted)
 

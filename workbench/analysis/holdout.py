@@ -1,22 +1,33 @@
-"""Draws the hold-out: stratified, repeatable, and with near-duplicates on one side."""
+"""The hold-out: drawing it, and whether a gain on the dev cases holds on it."""
 
 import heapq
+import math
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
+
+import numpy as np
 
 from workbench.analysis import similarity
+from workbench.analysis.comparison import PairedComparison
+from workbench.analysis.pairing import SCALES
+from workbench.analysis.statistics import Floats, Z
 from workbench.cases.cells import to_cell
 from workbench.cases.schema import Case
-from workbench.cases.values import digest
+from workbench.cases.selection import varies
+from workbench.cases.values import digest, known_to_differ
 from workbench.errors import WorkbenchError
 from workbench.store import edits
 from workbench.store.case_store import CaseStore
 from workbench.store.folder import Folder
+from workbench.store.run_store import RunInfo, StoredRun, list_runs
 from workbench.wording import quote, tell
 
 STRATA = ("category", "label", "kind", "expected")
 Unit = list[Case]
 """Cases that must be on the same side."""
+HoldOutVerdict = Literal["overfitting", "agrees", "too small to tell"]
+SMALL_GAP = 0.1
+"""Of the scale: ten points of pass rate."""
 
 
 def hold_out(store: CaseStore, fraction: float) -> int:
@@ -56,6 +67,12 @@ def _units(folder: Folder, cases: Sequence[Case], fraction: float) -> list[Unit]
             continue
         for index in group:
             units[index] = joined if index == group[0] else []
+    place = {case["id"]: index for index, unit in enumerate(units) for case in unit}
+    for case in cases:  # A variation goes with the case that it varies, and with the others of that case.
+        own = place[case["id"]]
+        if varies(case) and (other := place.setdefault(varies(case), own)) != own:
+            place |= {key: other for key, index in place.items() if index == own}
+            units[other], units[own] = units[other] + units[own], []
     return [sorted(unit, key=lambda case: case["id"]) for unit in units if unit]
 
 
@@ -100,3 +117,46 @@ def _held(case: Case) -> bool:
 
 def _chance(key: Any) -> float:
     return int(digest(key), 16) / 16**16
+
+
+def holdout_run(folder: Folder, dev: RunInfo) -> StoredRun | None:
+    """The latest whole hold-out run of the same version: the same name, and the same prompt or function.
+
+    A function may have been edited unseen. Its hold-out run counts only between this dev run and the next.
+    """
+    if dev.split != "dev":
+        return None
+    runs = list_runs(folder)
+    by_id = {run.info.id: run.info for run in runs}
+
+    def called(info: RunInfo) -> str:
+        return called(by_id[info.rescored_from]) if info.rescored_from in by_id else info.started
+
+    namesakes = [run for run in runs if run.info.name == dev.name]
+    found = [
+        run for run in namesakes if run.info.apart == ["hold-out"] and not known_to_differ(run.info.target, dev.target)
+    ]
+    if "options" not in dev.target:  # Only a model that data describes has those.
+        later = [called(run.info) for run in namesakes if run.info.split == "dev" and called(run.info) > called(dev)]
+        found = [run for run in found if called(dev) < called(run.info) and all(called(run.info) < at for at in later)]
+    return found[-1] if found else None
+
+
+def agreement(dev: PairedComparison, held: PairedComparison) -> HoldOutVerdict:
+    """From the 95% interval of the gap between the two gains."""
+    if dev.estimate.delta is None or held.estimate.delta is None or dev.scoring_changes or held.scoring_changes:
+        return "too small to tell"
+    worst, best = SCALES[dev.on]
+    gap = dev.estimate.delta - held.estimate.delta
+    margin = gap_margin(dev.differences, held.differences, best - worst)
+    if gap > margin:
+        return "overfitting"
+    confirmed = held.estimate.verdict == dev.estimate.verdict != "cannot tell"
+    gain_survives = gap + margin < max(dev.estimate.delta, SMALL_GAP * (best - worst))
+    return "agrees" if confirmed or gain_survives else "too small to tell"
+
+
+def gap_margin(dev: Floats, held: Floats, span: float) -> float:
+    """Half the interval. A few cases can be alike by chance, so neither side's spread is taken as less than both's."""
+    pooled = np.concatenate([dev, held, [-span, span]]).var()
+    return Z * math.sqrt(sum(max(side.var(), pooled) / len(side) for side in (dev, held)))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,13 +10,13 @@ from numpy.typing import NDArray
 
 from workbench.analysis import groups
 from workbench.analysis.groups import ERROR, PASS, UNSCORED, Ints
-from workbench.analysis.outcome import Outcome
+from workbench.analysis.runs import MarkedRun
 from workbench.analysis.statistics import Floats
 from workbench.cases import columns
-from workbench.cases.schema import CRITERIA, JUDGED, SENT, SHAPES
+from workbench.cases.schema import JUDGED, SHAPES, TESTED, differing
+from workbench.cases.values import decode, known_to_differ
 
 Mask = NDArray[np.bool_]
-_canonical = msgspec.json.Encoder(order="sorted").encode
 
 SCALES = {"pass": (0.0, 1.0), "score": (1.0, 10.0)}
 """The worst and the best value of a result, for each thing that runs can be compared on."""
@@ -26,8 +25,8 @@ SCALES = {"pass": (0.0, 1.0), "score": (1.0, 10.0)}
 class Side:
     """One run's values. `value` and `lost` have an entry for each result, `ids` and `mean` for each case."""
 
-    def __init__(self, outcome: Outcome, name: str, on: str) -> None:
-        self.name, self.info, self.table = name, outcome.info, outcome.table
+    def __init__(self, run: MarkedRun, name: str, on: str) -> None:
+        self.name, self.info, self.table = name, run.info, run.table
         self.case, self.ids = groups.coded(self.table["id"])
         self.first = np.unique(self.case, return_index=True)[1]
         status = groups.statuses(self.table)
@@ -36,7 +35,7 @@ class Side:
         self.lost = (status == ERROR) & ~crashed
         value = np.where(status == UNSCORED, np.nan, status == PASS)
         if on == "score":
-            value, judged = self.table["score"].to_numpy(), self._judged()
+            value, judged = self.table["score"].to_numpy(), self.judged()
             self.lost &= judged
             crashed &= judged
             value = np.where(crashed, SCALES[on][0], value)
@@ -64,7 +63,7 @@ class Side:
         order = np.lexsort((key, self.case))
         return order[np.unique(self.case[order], return_index=True)[1]]
 
-    def _judged(self) -> Mask:
+    def judged(self) -> Mask:
         own = np.any([_holds(self.table[name].is_valid()) for name in (*JUDGED, "score")], axis=0)
         return np.asarray(own | bool((self.info.judge or {}).get("rubric")))
 
@@ -96,25 +95,50 @@ def pair(before: Side, after: Side, on: str) -> Pairs:
     return Pairs(old, new, measured, excluded)
 
 
-def scoring_changes(before: Side, after: Side) -> list[str]:
+def scoring_changes(before: Side, after: Side, pairs: Pairs) -> list[str]:
     """What makes the two runs' verdicts mean different things: "checks", "judges", both or neither."""
     a, b = before.info, after.info
-    checks = sorted(map(_canonical, a.checks)) != sorted(map(_canonical, b.checks))
-    rubrics = (a.judge or {}).get("rubric") != (b.judge or {}).get("rubric")
-    judges = rubrics or bool(a.judge and b.judge and a.judge != b.judge)
-    return [name for name, changed in (("checks", checks), ("judges", judges)) if changed]
+    changes = []
+    if not a.has_checks(b.checks) or _code_disagrees(before, after, pairs):
+        changes.append("checks")
+    both_judged = before.judged().any() and after.judged().any()
+    other_model = a.judge and b.judge and both_judged and known_to_differ(a.judge["model"], b.judge["model"])
+    if other_model or (a.judge or {}).get("rubric") != (b.judge or {}).get("rubric"):
+        changes.append("judges")
+    return changes
+
+
+def _code_disagrees(before: Side, after: Side, pairs: Pairs) -> bool:
+    """Whether code gave one answer to one case two verdicts. Its source may be the same, but what it reads is not.
+
+    A judge may waver without having changed.
+    """
+    keys = ["id", "output", "context", "trace", "stop_reason"]
+
+    def graded(side: Side, cases: Ints, name: str) -> pa.Table:
+        table = side.table.select([*keys, "criteria", "masked"]).filter(np.isin(side.case, cases))
+        table = table.filter(pc.field("criteria").is_valid() & pc.field("masked").is_null())
+        return pa.table({**{key: table[key].fill_null("") for key in keys}, name: table["criteria"]})
+
+    joined = graded(before, pairs.before, "old").join(graded(after, pairs.after, "new"), keys, join_type="inner")
+    unlike = joined.filter(pc.field("old") != pc.field("new")).group_by(["old", "new"]).aggregate([])
+    for old, new in zip(unlike["old"].to_pylist(), unlike["new"].to_pylist(), strict=True):
+        was, now = ({c["name"]: c["passed"] for c in decode(cell) if not c.get("judged")} for cell in (old, new))
+        if any({was[name], now[name]} == {True, False} for name in was.keys() & now.keys()):
+            return True
+    return False
 
 
 def _edits(before: pa.Table, old: Ints, after: pa.Table, new: Ints) -> dict[int, list[str]]:
     edits: dict[int, list[str]] = {}
-    for name in (*SENT, *CRITERIA):
+    for name in TESTED:
         a, b = before.select([name]).take(old), after.select([name]).take(new)
         same = _holds(pc.equal(a[name], b[name])) | _holds(pc.and_(a[name].is_null(), b[name].is_null()))
         unlike = np.flatnonzero(~same)
         # Unlike text may still be the same JSON, with its keys in another order.
         cells = (columns.to_rows(table.take(unlike), {name: SHAPES[name]}) for table in (a, b))
         for at, was, now in zip(unlike.tolist(), *cells, strict=True):
-            if _canonical(was) != _canonical(now):
+            if differing(was, now, [name]):
                 edits.setdefault(at, []).append(name)
     return edits
 

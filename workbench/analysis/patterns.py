@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.analysis import groups, similarity
-from workbench.analysis.outcome import ROW_SHAPES
+from workbench.analysis.runs import ROW_SHAPES
 from workbench.cases import columns
-from workbench.cases.results import FAILING
 from workbench.cases.schema import SENT
+from workbench.cases.trials import FAILING
 from workbench.errors import WorkbenchError
 from workbench.scoring.text import answer_key
 from workbench.store.folder import Folder
@@ -78,7 +78,7 @@ def find(folder: Folder, table: pa.Table, failures: Sequence[Row]) -> list[Patte
         table.select(list(_READ)).filter(pc.field("status") == "pass"), dict.fromkeys(SENT, "text")
     )
     for rows, passes_alike in _clusters(folder, sample, Random(0).sample(passes, min(len(passes), _PASSES_SAMPLED))):
-        among = f"{len(sample):,} {'sampled ' * (len(sample) < len(failures))}failures"
+        among = f"{len(sample):,} {'sampled failures' if len(sample) < len(failures) else 'failures'}"
         said = f"{len(rows):,} of {among} have inputs like {quote(rows[0]['input'])}."
         found.append(Pattern("similar", clip(rows[0]["input"]), rows, said, len(rows) / len(sample) > passes_alike))
     return sorted(found, key=lambda pattern: -len(pattern.rows))

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from workbench.analysis import groups, statistics
-from workbench.analysis.contrast import Contrast
+from workbench.analysis.comparison import PairedComparison
 from workbench.analysis.pairing import SCALES
 from workbench.analysis.statistics import ALPHA, Floats
 
@@ -30,17 +30,17 @@ class Move:
     verdict: Literal["better", "worse", "cannot tell"]
 
 
-def moves(contrast: Contrast) -> list[Move]:
+def moves(comparison: PairedComparison) -> list[Move]:
     """Every label and category, greatest fall first. Runs that were scored differently have none."""
-    if contrast.scoring_changes or not len(contrast.differences):
+    if comparison.scoring_changes or not len(comparison.differences):
         return []
-    worst, best = SCALES[contrast.on]
+    worst, best = SCALES[comparison.on]
     seen, against_gain, against_fall = (
-        contrast.differences_if(*lost) for lost in ((np.nan, np.nan), (best, worst), (worst, best))
+        comparison.differences_if(*lost) for lost in ((np.nan, np.nan), (best, worst), (worst, best))
     )
     test = cache(lambda *moved: statistics.sign_flip(np.array(moved)))  # Small slices are mostly alike.
     found, p_values = [], []
-    for by, group, pairs in _slices(contrast):
+    for by, group, pairs in _slices(comparison):
         if not (own := _known(seen[pairs])):
             continue
         delta = round(sum(own) / len(own), 12) + 0.0
@@ -55,24 +55,24 @@ def moves(contrast: Contrast) -> list[Move]:
     return sorted(judged, key=lambda move: (move.delta, -move.cases))
 
 
-def hidden_loss(contrast: Contrast, found: Sequence[Move]) -> tuple[Move, list[Move]] | None:
+def hidden_loss(comparison: PairedComparison, found: Sequence[Move]) -> tuple[Move, list[Move]] | None:
     """The label that gained most, and the labels whose loss it keeps out of the total."""
     labels = [move for move in found if move.by == "label"]
     gain = max(labels, key=lambda move: move.delta * move.cases, default=None)
-    if gain is None or gain.delta <= 0 or contrast.finding.verdict == "worse":
+    if gain is None or gain.delta <= 0 or comparison.estimate.verdict == "worse":
         return None
-    worst, best = SCALES[contrast.on]
+    worst, best = SCALES[comparison.on]
     losses = [move for move in labels if move.verdict == "worse"]
-    if not losses and (contrast.finding.delta or 0) >= 0:
+    if not losses and (comparison.estimate.delta or 0) >= 0:
         losses = [move for move in labels if move.delta <= -NOTABLE_FALL * (best - worst)]
     return (gain, losses) if losses else None
 
 
-def _slices(contrast: Contrast) -> Iterator[tuple[str, str, groups.Ints]]:
+def _slices(comparison: PairedComparison) -> Iterator[tuple[str, str, groups.Ints]]:
     """Each slice's places among the pairs. A grouping with one group would only repeat the verdict."""
-    rows = contrast.after.first[contrast.pairs.after]
+    rows = comparison.after.first[comparison.pairs.after]
     for by in ("label", "category"):
-        codes, names = groups.coded(contrast.after.table[by].take(rows))
+        codes, names = groups.coded(comparison.after.table[by].take(rows))
         if len(names) > 1:
             places = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
             yield from ((by, name or groups.NONE, own) for name, own in zip(names, places, strict=True))

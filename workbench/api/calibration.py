@@ -1,12 +1,24 @@
 """How far a run's automatic verdicts can be trusted."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.analysis.calibration import agreement
-from workbench.analysis.outcome import ROW_SHAPES, Outcome
+from workbench.analysis.calibration import Agreement, agreement
+from workbench.analysis.runs import ROW_SHAPES, MarkedRun
 from workbench.cases import columns
-from workbench.views import calibration as views
+from workbench.views import html
+from workbench.views.runs import STATIC_ROWS
+from workbench.wording import count, percent
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_ENOUGH_TO_CONDEMN = 10
 
 
 class Calibration:
@@ -16,10 +28,9 @@ class Calibration:
     >>> calibration.agreement, calibration.kappa, calibration.corrected_rate, calibration.interval
     """
 
-    def __init__(self, outcome: Outcome) -> None:
-        self._found = found = agreement(outcome.table)
-        automatic, status = pc.field("auto_status"), pc.field("status")
-        self._disagreements = outcome.table.filter(automatic.isin(["pass", "fail"]) & (automatic != status))
+    def __init__(self, run: MarkedRun) -> None:
+        self._found = found = agreement(run.table)
+        self._run = run
         corrected = found.corrected
         self.agreement: float | None = found.agreed / found.compared if found.compared else None
         self.kappa: float | None = found.kappa
@@ -36,10 +47,57 @@ class Calibration:
     @property
     def disagreements(self) -> pd.DataFrame:
         """The results whose mark differs from the automatic verdict."""
-        return columns.to_frame(self._disagreements, ROW_SHAPES)
+        return columns.to_frame(_disagreeing(self._run.on_request), ROW_SHAPES)
 
     def __repr__(self) -> str:
-        return " ".join(views.sentences(self._found))
+        return " ".join(_sentences(self._found))
 
     def _repr_html_(self) -> str:
-        return views.static_html(self._found, self._disagreements)
+        return _static_html(self._found, _disagreeing(self._run.shown))
+
+
+def _disagreeing(table: pa.Table) -> pa.Table:
+    automatic = pc.field("auto_status")
+    return table.filter(automatic.isin(["pass", "fail"]) & (automatic != pc.field("status")))
+
+
+def _sentences(found: Agreement) -> list[str]:
+    if not (found.passes.rows or found.fails.rows):
+        return [
+            "This run has no automatic verdicts to compare with marks.",
+            "Give its cases criteria, then rescore it.",
+        ]
+    if not found.compared:
+        return ["No automatic verdict has been marked yet.", "Mark about 20 outputs with .review()."]
+    kappa = "" if found.kappa is None else f", kappa {found.kappa:.2f}"
+    share = percent(found.agreed / found.compared)
+    said = [f"The automatic verdict agrees with {found.agreed:,} of {count(found.compared, 'mark')} ({share}{kappa})."]
+    if found.kappa is not None and not found.beats_chance:
+        poor = found.kappa < 0.2 and found.compared >= _ENOUGH_TO_CONDEMN
+        said.append(
+            "The judge is no better than chance on these marks: do not rely on its verdicts."
+            if poor
+            else "That is too few marks to show that the judge beats chance."
+        )
+    if found.corrected:
+        rate, low, high = map(percent, found.corrected)
+        automatic = percent(found.passes.rows / (found.passes.rows + found.fails.rows + found.errors.rows))
+        return [
+            *said,
+            f"Corrected pass rate: {rate} (95% interval {low} to {high}); the automatic rate is {automatic}.",
+        ]
+    lacking = ((found.passes.lacking, "passed"), (found.fails.lacking, "failed"))
+    needed = " and ".join(f"{count(n, 'more row')} that it {verdict}" for n, verdict in lacking if n)
+    return [*said, f"No corrected rate yet: it needs marks on {needed}, drawn at random as .review() does."]
+
+
+def _static_html(found: Agreement, disagreements: pa.Table) -> str:
+    lead, *rest = _sentences(found)
+    return html.render(
+        "calibration.html",
+        statements=[(lead, rest)],
+        notes=[],
+        counts=found.counts if found.compared else None,
+        rows=columns.to_rows(disagreements.slice(0, STATIC_ROWS), ROW_SHAPES),
+        size=disagreements.num_rows,
+    )

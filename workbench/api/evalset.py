@@ -12,6 +12,7 @@ from workbench.api.importing import Imported, export
 from workbench.api.run import Run
 from workbench.api.runs import Runs
 from workbench.cases import columns as frames
+from workbench.cases import values
 from workbench.cases.schema import SHAPES, clean_fields, clean_value
 from workbench.cases.selection import Where, select
 from workbench.errors import WorkbenchError
@@ -19,13 +20,14 @@ from workbench.explore.topics import Topics
 from workbench.formats import reading
 from workbench.formats.mapping import Columns
 from workbench.models.prompt import Prompt
+from workbench.redaction import Secrets
 from workbench.running.launch import run_set, score_set
 from workbench.running.plan import TIMEOUT, Concurrency
-from workbench.scoring.criteria import Checks
+from workbench.scoring.scorers import Checks
 from workbench.store import edits, versions
 from workbench.store.case_store import open_store
 from workbench.store.disk import CannotWrite
-from workbench.views import changes as change_views
+from workbench.views import cases as views
 from workbench.views.progress import progress
 from workbench.wording import count, quote, tell
 
@@ -76,8 +78,7 @@ class EvalSet:
         """A row for each change, oldest first: the version it led to, the old values, and the runs that used it."""
         from workbench.views.history import history
 
-        self._store.current()
-        return history(self._store.folder)
+        return history(self._store)
 
     @property
     def runs(self) -> Runs:
@@ -97,6 +98,9 @@ class EvalSet:
 
         >>> tickets.add("Where is order 1042?", must_contain=["1042"], category="shipping", kind="happy")
         """
+        return self._add("add", input, fields)
+
+    def _add(self, call: str, input: str, fields: Mapping[str, Any]) -> str:
         if not isinstance(input, str | int | float):
             raise WorkbenchError(
                 f"input={quote(input)} is not text. Use vars= for named values, history= for earlier turns, "
@@ -104,7 +108,8 @@ class EvalSet:
             )
         case = clean_fields({"input": input, **fields})
         ids = edits.with_ids([case])
-        if notice := change_views.update_notice(self._store.change("add", edits.declaring(ids, [case]))):
+        changes = self._store.change("add", edits.upsert(ids, [case], call=call))
+        if changes and changes[0].before and (notice := views.update_notice(changes, self._store.hold_out())):
             tell(notice)
         return ids[0]
 
@@ -113,8 +118,12 @@ class EvalSet:
 
         >>> tickets.add_failure("Cancel my plan", source="ticket 4812", observed="shipping", expected="billing")
         """
-        meta = (clean_value("meta", fields.pop("meta", None)) or {}) | ({"observed": observed} if observed else {})
-        return self.add(input, **{"kind": "regression", **fields}, source=f"production: {source}", meta=meta)
+        meta = clean_value("meta", fields.pop("meta", None)) or {}
+        if observed:
+            meta["observed"] = Secrets().mask_data(values.plain(observed))
+        return self._add(
+            "add_failure", input, {"kind": "regression", **fields, "source": f"production: {source}", "meta": meta}
+        )
 
     def extend(
         self, source: Any, *, columns: Columns = None, encoding: str | None = None, sheet: str | None = None
@@ -128,9 +137,9 @@ class EvalSet:
         found = reading.read(source, columns, encoding, sheet)
         plan = edits.import_plan(self._store, found.cases, found.exported_from, found.fields, found.tabular)
         changes = self._store.change("extend", plan)
-        for notice in filter(None, [*found.notices, change_views.update_notice(changes)]):
+        for notice in filter(None, [*found.notices, views.update_notice(changes, self._store.hold_out())]):
             tell(notice)
-        return Imported(*change_views.tally(changes, len(found.cases)), found.columns, found.notices, found.tool)
+        return Imported(*views.tally(changes, len(found.cases)), found.columns, found.notices, found.tool)
 
     def export(self, path: str | os.PathLike[str]) -> Path:
         """Write the cases as .jsonl, .json, .csv, .tsv, .xlsx, .yaml or .parquet, and return the path.
@@ -217,7 +226,7 @@ class EvalSet:
         where: field values such as {"label": "safety"}, or a function of the case.
         concurrency: a cap, or "auto". A plain function runs one case at a time unless this is set.
         timeout: seconds for each call, or None.
-        reuse: take unchanged outputs from earlier runs of this name. On by default for a Prompt only.
+        reuse: take unchanged outputs from earlier runs of this name. By default, only those of Claude or Local.
         budget: dollars. The run stops there, unfinished, and `reuse` carries it on.
         via: "batch" for Claude's Message Batches at half the price, or a Dask client.
 
@@ -275,7 +284,7 @@ class EvalSet:
         from workbench.explore.batch import Batch
         from workbench.explore.scores import Scores
 
-        scores = Scores(target, checks, judge, concurrency)
+        scores = Scores(self._store, target, checks, judge, concurrency)
         logs = None if pool is None else sources.read_pool(pool, columns)
         request = sources.suggestions(self._store, scores, topic=topic, guide=guide, n=n, model=model, pool=logs)
         return Suggestions(Batch(self._store, scores), request).regenerate()
@@ -290,7 +299,7 @@ class EvalSet:
         from workbench.explore.batch import Batch
         from workbench.explore.scores import Scores
 
-        batch = Batch(self._store, Scores(target, checks, judge))
+        batch = Batch(self._store, Scores(self._store, target, checks, judge))
         return Suggestions(batch, sources.variations(self._store, ids)).regenerate()
 
     def explore(
@@ -304,7 +313,7 @@ class EvalSet:
         columns: Columns = None,
         scratch: bool = False,
         concurrency: Concurrency = None,
-    ) -> Explorer:
+    ) -> Explorer[EvalSet]:
         """A panel for hunting failures: a topic tree, inputs to try, suggestions and a prompt editor.
 
         target, judge: one, or a list or dict of several to choose among. A stored run stands for its prompt.
@@ -320,7 +329,8 @@ class EvalSet:
 
         logs = None if pool is None else read_pool(pool, columns)
         store = scratch_copy(self._store) if scratch else self._store
-        return Explorer(Session(store, with_stored(target), checks, judge, model, logs, concurrency), self._store)
+        session = Session(store, with_stored(target), checks, judge, model, logs, concurrency)
+        return Explorer(session, EvalSet(store.folder.path))
 
     def __repr__(self) -> str:
         return f"EvalSet({self.path.name!r}: {count(len(self), 'case')}, version {self.version})"

@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
 import pandas as pd
 
 from workbench.api.comparison import Comparison, compare
-from workbench.api.evalset import EvalSet
 from workbench.api.run import Run
 from workbench.api.suggestions import RESULTS, Suggestions, frame_of
 from workbench.cases.schema import Case, clean_fields
@@ -18,10 +17,18 @@ from workbench.errors import WorkbenchError
 from workbench.explore import scratch, sources
 from workbench.explore.batch import Batch
 from workbench.explore.session import Session
-from workbench.store.case_store import CaseStore, open_store
-from workbench.store.run_store import list_runs, whole
+from workbench.store.case_store import open_store
+from workbench.store.run_store import full_runs
 from workbench.views.progress import progress
 from workbench.wording import tell
+
+
+class _InFolder(Protocol):
+    @property
+    def path(self) -> Path: ...
+
+
+_Set = TypeVar("_Set", bound=_InFolder)
 
 
 def with_stored(targets: Any) -> Any:
@@ -33,16 +40,16 @@ def with_stored(targets: Any) -> Any:
     return targets._stored if isinstance(targets, Run) else targets
 
 
-class Explorer:
+class Explorer(Generic[_Set]):
     """Display it for the panel. Its results stay in memory; cases, topics and prompt runs are saved at once.
 
     >>> explorer = tickets.explore(my_app)
     >>> explorer.ask("WHERE IS MY STUFF", expected="shipping")
     """
 
-    def __init__(self, session: Session, origin: CaseStore) -> None:
-        self._session, self._origin = session, origin
-        self.set = EvalSet(session.store.folder.path)
+    def __init__(self, session: Session, explored: _Set) -> None:
+        self._session, self._origin = session, session.store.origin or session.store
+        self.set = explored
         """The set being explored, which is the scratch copy if one was asked for."""
 
     @property
@@ -82,16 +89,16 @@ class Explorer:
 
         With no target, it is compared with the latest full run, if there is one.
         """
-        latest = whole(list_runs(self._session.store.folder))[-1:]
+        latest = full_runs(self._session.store.folder)[-1:]
         prompt = self._session.new_prompt(template, system, name)
         with progress(name or "Running") as watch:
             stored = self._session.run_prompt(prompt, name, watch)
         runs = [Run(self._session.store, run) for run in [*latest, *stored][-2:]]
         return compare(*runs) if len(runs) > 1 else runs[0]
 
-    def export(self, to: EvalSet | str | os.PathLike[str] | None = None, *, topic: str | None = None) -> None:
+    def export(self, to: _Set | str | os.PathLike[str] | None = None, *, topic: str | None = None) -> None:
         """Copy the cases, all or those under a topic, to another set. From a scratch copy, that is its original."""
-        store = self._origin if to is None else to._store if isinstance(to, EvalSet) else open_store(Path(to))
+        store = self._origin if to is None else open_store(Path(to) if isinstance(to, str | os.PathLike) else to.path)
         if store is self._session.store:
             raise WorkbenchError("These cases are in that set already. Name another: .export('golden/other').")
         tell(scratch.export(self._session.store, store, topic))

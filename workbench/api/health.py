@@ -6,8 +6,14 @@ import pandas as pd
 
 from workbench.analysis.groups import NONE
 from workbench.analysis.health import examine
+from workbench.analysis.health.finding import Finding
+from workbench.cases.schema import Case
 from workbench.store.case_store import CaseStore
-from workbench.views import health as views
+from workbench.views import html
+from workbench.wording import count
+
+MOST_CATEGORIES, MOST_LABELS = 100, 12
+_STATES = {False: "fail", None: "unscored", True: "pass"}
 
 
 class Health:
@@ -18,8 +24,8 @@ class Health:
     """
 
     def __init__(self, store: CaseStore, prompts: Sequence[str]) -> None:
-        self._cases = store.snapshot().cases
-        self._found = examine(store.folder, self._cases, prompts)
+        self._store, self._cases = store, store.snapshot().cases
+        self._found = examine(store, self._cases, prompts)
 
     @property
     def findings(self) -> pd.DataFrame:
@@ -37,7 +43,31 @@ class Health:
         return pd.crosstab(category, label)
 
     def __repr__(self) -> str:
-        return views.text(self._found)
+        return _text(self._found)
 
     def _repr_html_(self) -> str:
-        return views.static_html(self._found, self._cases, self.coverage)
+        return _static_html(self._found, self._store.hold_out().shown(self._cases), self.coverage)
+
+
+def _text(found: Sequence[Finding]) -> str:
+    lines = (f"{html.MARKS[_STATES[f.ok]]} {f.check}: {f.sentence} {f.remedy}".strip() for f in found)
+    return "\n".join([_lead(found), *lines])
+
+
+def _static_html(found: Sequence[Finding], cases: Sequence[Case], coverage: pd.DataFrame) -> str:
+    categories = coverage.sum(axis=1).nlargest(MOST_CATEGORIES).index.sort_values()
+    drawn = coverage.loc[categories, coverage.sum().nlargest(MOST_LABELS).index]
+    return html.render(
+        "health.html",
+        statements=[(_lead(found), ["Nothing was changed."])],
+        notes=[],
+        findings=[(_STATES[finding.ok], finding) for finding in found],
+        cases={case["id"]: case for case in cases},
+        coverage=drawn if drawn.size > 1 else None,
+        cut=drawn.size < coverage.size,
+    )
+
+
+def _lead(found: Sequence[Finding]) -> str:
+    problems = sum(finding.ok is False for finding in found)
+    return f"{count(problems, 'finding') if problems else 'No findings'} in {count(len(found), 'check')}."

@@ -15,7 +15,7 @@ from workbench.formats import reading, writing
 from workbench.formats.mapping import Columns
 from workbench.store import disk, edits, records
 from workbench.store.folder import Folder
-from workbench.views.changes import import_summary
+from workbench.views.cases import import_summary
 from workbench.wording import tell
 
 if TYPE_CHECKING:

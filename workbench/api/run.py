@@ -4,25 +4,23 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from workbench.analysis.outcome import ROW_SHAPES, Outcome
 from workbench.analysis.review import mark_row
+from workbench.analysis.runs import ROW_SHAPES, MarkedRun
 from workbench.cases import columns
-from workbench.cases.results import FAILING
-from workbench.cases.selection import select
+from workbench.cases.trials import FAILING
 from workbench.errors import WorkbenchError
+from workbench.models.chat import ChatModel
 from workbench.models.choice import from_description
 from workbench.models.prompt import Prompt, stored_prompt
-from workbench.running.jobs import jobs_to_rescore
-from workbench.running.launch import launch, name_for
-from workbench.running.plan import TIMEOUT, Concurrency, Plan, at_least_one, make_plan
-from workbench.scoring.criteria import Checks
+from workbench.running.launch import rescore_run
+from workbench.running.plan import TIMEOUT, Concurrency, Plan, at_least_one
 from workbench.scoring.judge import Judge
-from workbench.store import disk
+from workbench.scoring.scorers import Checks
 from workbench.store.case_store import CaseStore
-from workbench.store.marks import key_of, read_marks
+from workbench.store.marks import key_of
 from workbench.store.run_store import StoredRun, baseline_named, pin
 from workbench.views.progress import progress
-from workbench.wording import count, tell
+from workbench.wording import count
 
 if TYPE_CHECKING:
     import os
@@ -31,7 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
-    from workbench.analysis.gate import Floor, Ruling
+    from workbench.analysis.gate import Floor, GateResult
     from workbench.api.calibration import Calibration
     from workbench.api.patterns import Patterns
 
@@ -46,15 +44,12 @@ class Run:
 
     def __init__(self, store: CaseStore, stored: StoredRun, plan: Plan | None = None) -> None:
         self._store, self._stored, self._plan = store, stored, plan
-        self._read: tuple[disk.Stamp, Outcome] | None = None
+        self._marked: MarkedRun | None = None
 
     @property
-    def _outcome(self) -> Outcome:
-        """The results under the marks as they are now."""
-        stamp = disk.stamp(self._store.folder.marks)
-        if self._read is None or self._read[0] != stamp:
-            self._read = stamp, Outcome(self._stored, read_marks(self._store.folder))
-        return self._read[1]
+    def _run(self) -> MarkedRun:
+        self._marked = self._marked.current() if self._marked else MarkedRun(self._store, self._stored)
+        return self._marked
 
     @property
     def name(self) -> str:
@@ -71,8 +66,8 @@ class Run:
 
         >>> tickets.runs["v1"].prompt.template
         """
-        at_hand = self._plan and self._plan.target and self._plan.target.model
-        return stored_prompt(self._stored.info.target, [at_hand] if at_hand else [])
+        called = self._plan and self._plan.target and self._plan.target.callee
+        return stored_prompt(self._stored.info.target, [called] if isinstance(called, ChatModel) else [])
 
     @property
     def finished(self) -> bool:
@@ -81,68 +76,68 @@ class Run:
 
     @property
     def results(self) -> pd.DataFrame:
-        """A row for each case and repeat."""
-        return self._outcome.frame.copy()
+        """A row for each case and repeat. A run from before a draw leaves out the cases that are held out now."""
+        return columns.to_frame(self._run.on_request, ROW_SHAPES)
 
     @property
     def failures(self) -> pd.DataFrame:
         """The rows of `results` that failed or errored."""
-        frame = self._outcome.frame
+        frame = self.results
         return frame[frame["status"].isin(FAILING)]
 
     @property
     def pass_rate(self) -> float | None:
         """Passes over passes, fails and errors. None if every case is unscored."""
-        return self._outcome.total.rate
+        return self._run.total.rate
 
     @property
     def interval(self) -> tuple[float, float] | None:
         """The 95% Wilson interval of the pass rate, counting cases and not calls."""
-        total = self._outcome.total
+        total = self._run.total
         return None if total.low is None or total.high is None else (total.low, total.high)
 
     @property
     def mean_score(self) -> float | None:
         """The mean of the judge's 1 to 10 scores. None if nothing was judged."""
-        return self._outcome.mean_score
+        return self._run.mean_score
 
     def rates(self, by: str = "label", *, depth: int | None = None) -> pd.DataFrame:
         """Counts, rate and interval by label, category, kind, difficulty, source, tags or criterion.
 
         >>> v1.rates(by="category", depth=1)
         """
-        return self._outcome.rates(by, depth)
+        return self._run.rates(by, depth)
 
     def chart(self, by: str = "label", *, depth: int | None = None) -> Figure:
         """`rates` as a Plotly figure, worst first."""
         from workbench.views.charts import rates_chart
 
-        return rates_chart(self._outcome, by, depth)
+        return rates_chart(self._run, by, depth)
 
     def patterns(self) -> Patterns:
         """What the failures have in common, largest group first. For a classification it has the confusion matrix."""
         from workbench.api.patterns import Patterns
 
-        return Patterns(self._store.folder, self._outcome)
+        return Patterns(self._run)
 
     @property
     def flaky(self) -> pd.DataFrame:
         """The cases that passed in some repeats and not in others, least reliable first."""
-        from workbench.analysis.steadiness import flaky
+        from workbench.analysis.rates import flaky
 
-        return columns.to_frame(flaky(self._outcome.table))
+        return columns.to_frame(flaky(self._run.on_request))
 
     def pass_all(self, k: int | None = None) -> float | None:
         """The chance that a case passes on all of k tries. k is at most the run's `repeats`, and defaults to it.
 
         >>> tickets.run(my_app, repeats=5).pass_all(3)
         """
-        from workbench.analysis.steadiness import pass_all
+        from workbench.analysis.rates import pass_all
 
         repeats = self._stored.info.repeats
         if (k := repeats if k is None else at_least_one("k", k)) > repeats:
             raise WorkbenchError(f"{self.name!r} tried each case {count(repeats, 'time')}. Run it with repeats={k}.")
-        return pass_all(self._outcome.table, k)
+        return pass_all(self._run.table, k)
 
     def rescore(
         self,
@@ -157,11 +152,12 @@ class Run:
     ) -> Run:
         """Score these outputs against the set's criteria as they are now, as a new run. The target is not called.
 
-        The run's own checks and judge apply unless you pass others. Unchanged verdicts of the judge are reused.
+        The run's own checks and judge apply unless you pass others. A judge on Claude or Local is asked only
+        where its request has changed.
 
         >>> v1.rescore(judge=Judge(rubric="Answers the question, and invents no policy."))
         """
-        info, snapshot = self._stored.info, self._store.snapshot()
+        info = self._stored.info
         if checks is None and info.checks and self._plan is None:
             names = ", ".join(check["name"] for check in info.checks)
             raise WorkbenchError(f"{self.name!r} was scored with {names}. Pass them again as checks=, or checks=().")
@@ -171,31 +167,15 @@ class Run:
             judge = self._plan.judge
         elif judge is None and info.judge:
             judge = Judge(from_description(info.judge["model"]), rubric=info.judge["rubric"])
-        jobs = jobs_to_rescore(self._stored, select(snapshot.cases, split=info.split))
-        if not jobs:
-            raise WorkbenchError(f"Every case of {self.name!r} is now retired, held out or changed. Run it again.")
-        if left_out := self._stored.table.num_rows - len(jobs):
-            tell(f"Left out {count(left_out, 'result')} whose case is now retired, held out or sends something else.")
-        plan = make_plan(None, [job.case for job in jobs], checks, judge, concurrency, timeout, budget, via)
-        stored = launch(
-            self._store,
-            snapshot,
-            plan,
-            jobs,
-            progress,
-            name=name_for(f"{self.name}-rescored" if name is None else name, ()),
-            target=info.target,
-            repeats=info.repeats,
-            split=info.split,
-            look=info.look,
-            filtered=len(jobs) < len(select(snapshot.cases, split=info.split)) * info.repeats,
-            rescored_from=info.id,
+        name = f"{self.name}-rescored" if name is None else name
+        how: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "budget": budget, "via": via}
+        return Run(
+            self._store, *rescore_run(self._store, self._stored, progress, name, checks=checks, judge=judge, **how)
         )
-        return Run(self._store, stored, plan)
 
     def review(self) -> Any:
         """A panel that shows one output at a time for you to pass or fail, in a random order within each verdict."""
-        from workbench.widgets.review_panel import ReviewPanel
+        from workbench.widgets.review import ReviewPanel
 
         return ReviewPanel(self._store, self._stored)
 
@@ -210,7 +190,10 @@ class Run:
 
         >>> v1.mark("k3f09a61c2d7", False, note="Invents a 60-day return window.")
         """
-        rows = [row for row in self._stored.rows_of(str(id)) if repeat in (None, row["repeat"])]
+        import pyarrow.compute as pc
+
+        of_case = self._stored.table.filter(pc.field("id") == str(id))
+        rows = [row for row in columns.to_rows(of_case, ROW_SHAPES) if repeat in (None, row["repeat"])]
         if not rows:
             which = "" if repeat is None else f" and repeat {repeat!r}"
             raise WorkbenchError(f"{self.name!r} has no result with the id {id!r}{which}. See `.results`.")
@@ -222,7 +205,7 @@ class Run:
         """How well the automatic verdicts agree with the marks, and the pass rate corrected for their mistakes."""
         from workbench.api.calibration import Calibration
 
-        return Calibration(self._outcome)
+        return Calibration(self._run)
 
     def gate(
         self,
@@ -234,7 +217,7 @@ class Run:
         max_drop: float = 0,
         max_errors: int = 0,
         max_unscored: int = 0,
-    ) -> Ruling:
+    ) -> GateResult:
         """Raise AssertionError, with what fell short, unless the run is good enough to ship.
 
         category, label: the least pass rate of every slice, or a dict of it by name.
@@ -251,10 +234,10 @@ class Run:
         if baseline is not None and not isinstance(baseline, Run):
             raise WorkbenchError(f"baseline={baseline!r} is not a run. Pass a run, or its name.")
         limits = Limits(overall, category, label, max_drop, max_errors, max_unscored)
-        ruling = rule(self._outcome, limits, baseline._outcome if baseline else None)
-        if not ruling.passed:
-            raise AssertionError(repr(ruling))
-        return ruling
+        gate = rule(self._run, limits, baseline._run if baseline else None)
+        if not gate.passed:
+            raise AssertionError(repr(gate))
+        return gate
 
     def pin(self) -> None:
         """Keep this run in the set's `pinned` folder, which git tracks, as the baseline of its name."""
@@ -264,9 +247,9 @@ class Run:
         """Write `results` as .csv, .xlsx or any format that a set exports to, and return the path."""
         from workbench.api.importing import export
 
-        table = self._outcome.table
+        table = self._run.on_request
         shapes = {name: ROW_SHAPES.get(name, "bool") for name in table.column_names}
-        for bookkeeping in ("request", "judge_request", "criteria"):
+        for bookkeeping in ("request", "judge_request", "criteria", "masked"):
             del shapes[bookkeeping]
         return export(path, columns.to_rows(table, shapes), shapes, self.version)
 
@@ -277,7 +260,7 @@ class Run:
         """
         from workbench.views.markdown import run_markdown
 
-        return run_markdown(self._outcome)
+        return run_markdown(self._run)
 
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write one HTML file that needs no network, with the charts and searchable results. Returns its path.
@@ -286,19 +269,19 @@ class Run:
         """
         from workbench.views import report
 
-        return report.save(report.destination(path), report.run_report(self._outcome))
+        return report.save(report.destination(path), report.run_report(self._run))
 
     def __repr__(self) -> str:
         from workbench.views.runs import headline
 
-        return headline(self._outcome)
+        return headline(self._run)
 
     def _repr_html_(self) -> str:
         from workbench.views.runs import static_html
 
-        return static_html(self._outcome)
+        return static_html(self._run)
 
     def _ipython_display_(self) -> None:
-        from workbench.widgets.run_panel import show
+        from workbench.widgets.results import show_run
 
-        show(self._outcome)
+        show_run(self._run)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
-    from workbench.analysis.trend import Point
+    from workbench.analysis.runs import Point
 
 
 class NoSuchRun(WorkbenchError, KeyError):
@@ -33,7 +33,7 @@ class Runs(Mapping[str, Run]):
         self._named: dict[str, StoredRun] = {}
         for run in self._stored:
             held = self._named.get(run.info.name)
-            if held is None or run.info.full or not held.info.full:
+            if held is None or run.info.covers_dev or not held.info.covers_dev:
                 self._named[run.info.name] = run
 
     @property
@@ -45,13 +45,12 @@ class Runs(Mapping[str, Run]):
         """A row for each run in `all`, with its counts, rate and interval. `scope` is "full" for those in the trend."""
         import pandas as pd
 
-        from workbench.analysis.outcome import RATE_COLUMNS
-        from workbench.analysis.trend import points
+        from workbench.analysis.runs import RATE_COLUMNS, points
 
         rows = (
             {"name": p.info.name, "started": pd.Timestamp(p.info.started), "version": p.info.version}
             | {"scope": p.scope, "pinned": p.pinned, **vars(p.total)}
-            for p in points(self._store.folder, self._stored)
+            for p in points(self._store, self._stored)
         )
         return pd.DataFrame(rows, columns=["name", "started", "version", "scope", "pinned", *RATE_COLUMNS])
 
@@ -65,10 +64,10 @@ class Runs(Mapping[str, Run]):
         return trend_chart(self._latest())
 
     def _latest(self) -> list[Point]:
-        from workbench.analysis.trend import points
+        from workbench.analysis.runs import points
         from workbench.views.trend import LATEST
 
-        return points(self._store.folder, self._stored[-LATEST:])
+        return points(self._store, self._stored[-LATEST:])
 
     def __getitem__(self, name: str) -> Run:
         if name not in self._named:
@@ -92,6 +91,6 @@ class Runs(Mapping[str, Run]):
         return table_html(self._latest(), len(self._stored), headed=True)
 
     def _ipython_display_(self) -> None:
-        from workbench.widgets.trend_panel import show
+        from workbench.widgets.results import show_trend
 
-        show(self._latest(), len(self._stored))
+        show_trend(self._latest(), len(self._stored))

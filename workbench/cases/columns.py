@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from workbench.cases import values
-from workbench.cases.bulk import in_bulk
 from workbench.cases.schema import SHAPES, Case, Shape
 
 if TYPE_CHECKING:
@@ -21,20 +20,30 @@ def to_table(rows: Sequence[Mapping[str, Any]], shapes: Mapping[str, Shape] = SH
     import pyarrow as pa
 
     used = set[str]().union(*rows)
-    columns = {}
-    for name, shape in shapes.items():
-        kind = pa.type_for_alias(_ARROW.get(shape, "large_string"))
-        if name not in used:
-            columns[name] = pa.nulls(len(rows), kind)
-            continue
-        cells = [row.get(name) for row in rows]
-        if shape in _AS_JSON and not set(map(type, cells)) <= {str, type(None)}:
-            cells = [cell if cell is None or type(cell) is str else values.encode(cell) for cell in cells]
-        columns[name] = pa.array(cells, kind)
-    return pa.table(columns)
+    return pa.table(
+        {
+            name: to_array([row.get(name) for row in rows], shape) if name in used else nulls(len(rows), shape)
+            for name, shape in shapes.items()
+        }
+    )
 
 
-@in_bulk()
+def to_array(cells: list[Any], shape: Shape) -> pa.Array:
+    import pyarrow as pa
+
+    if not cells or (cells[0] is None and cells.count(None) == len(cells)):
+        return nulls(len(cells), shape)
+    if shape in _AS_JSON:
+        cells = [cell if cell is None or type(cell) is str else values.encode(cell) for cell in cells]
+    return pa.array(cells, _ARROW.get(shape, "large_string"))
+
+
+def nulls(size: int, shape: Shape) -> pa.Array:
+    import pyarrow as pa
+
+    return pa.nulls(size, pa.type_for_alias(_ARROW.get(shape, "large_string")))
+
+
 def to_rows(table: pa.Table, shapes: Mapping[str, Shape] = SHAPES) -> list[dict[str, Any]]:
     rows: list[dict[str, Any]] = [{} for _ in range(table.num_rows)]
     for name, shape in shapes.items():
@@ -45,7 +54,6 @@ def to_rows(table: pa.Table, shapes: Mapping[str, Shape] = SHAPES) -> list[dict[
     return rows
 
 
-@in_bulk()
 def to_frame(table: pa.Table, shapes: Mapping[str, Shape] = SHAPES) -> pd.DataFrame:
     import pandas as pd
     import pyarrow as pa

@@ -1,19 +1,11 @@
-"""What a target returns, what a check decides, and the columns of a result."""
+"""A trial as a row of a run's file, and back. A line of a run's journal is such a row too."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
-import msgspec
+from msgspec import Struct
 
-from workbench.cases import values
 from workbench.cases.schema import Shape
-
-Result = dict[str, Any]
-"""Column name to value for one case and repeat, with empty columns left out."""
-
-STATUSES = ("pass", "fail", "error", "unscored")
-FAILING = ("fail", "error")
+from workbench.cases.trials import Answer, Failure, Grade, Place, Role, Status, Trial, Usage
 
 RESULT_SHAPES: dict[str, Shape] = {
     "repeat": "int",
@@ -37,92 +29,100 @@ RESULT_SHAPES: dict[str, Shape] = {
     "judge_output_tokens": "int",
     "judge_cost": "float",
     "reused": "bool",
+    "masked": "bool",
     "request": "text",
     "judge_request": "text",
 }
 MARK_SHAPES: dict[str, Shape] = {"auto_status": "text", "marked": "text", "mark_note": "text"}
 """Columns that are added when a run is read, from the marks made since."""
-ANSWER = ("output", "context", "trace", "stop_reason", "latency", "calls", "input_tokens", "output_tokens", "cost")
-"""The columns that come from calling the target, and so can be reused."""
 
 
-class Output(str):
-    """A reply together with what lies behind it. It is a string, and is what a custom check receives.
-
-    >>> Output("It ships on Monday.", context=["Orders ship on Mondays."],
-    ...        trace=[{"name": "find_order", "args": {"id": 7}, "result": "packed"}],
-    ...        usage={"input_tokens": 120, "output_tokens": 8})
-    'It ships on Monday.'
-    """
-
-    context: list[Any]
-    trace: list[dict[str, Any]]
-    usage: dict[str, Any]
-    retrieves: bool  # An empty context still says that the target looked for one.
-    stop_reason: str | None = None
-
-    def __new__(
-        cls,
-        text: Any,
-        *,
-        context: str | Iterable[Any] | None = None,
-        trace: Iterable[Mapping[str, Any]] | None = None,
-        usage: Any = None,
-    ) -> Self:
-        if values.is_missing(text):
-            raise ValueError("the output is None. Return the reply")
-        output = super().__new__(cls, as_text(text))
-        passages = [context] if isinstance(context, str | Mapping) else context
-        output.context = [] if passages is None else [_storable(passage) for passage in passages]
-        output.retrieves = passages is not None
-        output.trace = [] if trace is None else [_storable(call) for call in trace]
-        output.usage = {} if usage is None else values.plain(usage)
-        if not all(isinstance(call, dict) and "name" in call for call in output.trace):
-            raise ValueError("trace is a list of tool calls. Write each as {'name': ..., 'args': ..., 'result': ...}")
-        return output
-
-    @property
-    def text(self) -> str:
-        return str.__str__(self)
-
-
-def as_text(reply: Any) -> str:
-    """A reply as the text that is scored and stored. What Unicode cannot hold is replaced."""
-    if isinstance(reply, bytes):
-        return reply.decode(errors="replace")
-    if isinstance(reply, str):
-        return str.__str__(reply) if reply.isascii() else reply.encode(errors="replace").decode()
-    return values.text(reply)
-
-
-def _storable(value: Any) -> Any:
-    """Context and tool results are often a library's own objects, which are kept as their text."""
-    try:
-        return values.plain(value)
-    except ValueError:
-        if isinstance(value, Mapping):
-            return {as_text(str(key)): _storable(item) for key, item in value.items()}
-        return as_text(str(value))
-
-
-@dataclass(frozen=True)
-class Score:
-    """What a custom check may return in place of a bool.
-
-    >>> def is_short(output, case):
-    ...     return Score(len(output) < 200, value=len(output), reason=f"{len(output)} characters")
-    """
-
-    passed: bool
-    value: float | None = None
-    reason: str | None = None
-
-
-class Verdict(msgspec.Struct, omit_defaults=True, gc=False):
-    """The outcome of one criterion. `passed` is None when it could not be decided."""
+class Criterion(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A grade, as an entry of the `criteria` column."""
 
     name: str
     passed: bool | None
     reason: str = ""
     value: float | None = None
     judged: bool = False
+
+
+class Result(Struct, omit_defaults=True, gc=False):
+    id: str
+    repeat: int
+    status: Status
+    error_in: Place | None = None
+    reason: str | None = None
+    score: float | None = None
+    clue: str | None = None
+    request: str | None = None
+    output: str | None = None
+    criteria: tuple[Criterion, ...] | None = None
+    context: list[Any] | None = None
+    trace: list[dict[str, Any]] | None = None
+    traceback: str | None = None
+    stop_reason: str | None = None
+    latency: float | None = None
+    calls: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    judge_input_tokens: int | None = None
+    judge_output_tokens: int | None = None
+    judge_cost: float | None = None
+    judge_request: str | None = None
+    reused: bool | None = None
+    masked: bool | None = None
+
+
+def to_result(trial: Trial) -> Result:
+    row = Result(trial.id, trial.repeat, *trial.verdict(), trial.request)
+    if answer := trial.answer:
+        row.output, row.context, row.stop_reason = answer.text, answer.context, answer.stop_reason
+        row.trace = answer.trace or None
+    if trial.error:
+        row.traceback = trial.error.traceback
+    criteria = []
+    for grade in trial.grades:
+        criteria.append(Criterion(grade.name, grade.passed, grade.reason, grade.value, grade.by == "judge"))
+        row.traceback, row.judge_request = row.traceback or grade.error, row.judge_request or grade.request
+    row.criteria = tuple(criteria) or None
+    if used := trial.usage.get("target"):
+        row.latency, row.calls = used.seconds or None, used.calls or None
+        row.input_tokens, row.output_tokens, row.cost = used.input_tokens, used.output_tokens, used.cost
+    if used := trial.usage.get("judge"):
+        row.judge_input_tokens, row.judge_output_tokens = used.input_tokens, used.output_tokens
+        row.judge_cost = used.cost
+    row.reused, row.masked = trial.reused or None, trial.masked or None
+    return row
+
+
+def to_trial(row: Result) -> Trial:
+    trial = Trial(row.id, row.repeat, row.request, reused=bool(row.reused), masked=bool(row.masked))
+    if row.output is not None:
+        trial.answer = Answer.of(row.output, row.trace or (), row.context, row.stop_reason)
+    trial.grades = [_grade(criterion, row) for criterion in row.criteria or ()]
+    if row.error_in and not row.criteria:
+        trial.error = Failure(row.error_in, row.reason or "", row.traceback)
+    usage: dict[Role, Usage] = {
+        "target": Usage(row.calls or 0, row.latency or 0, row.input_tokens, row.output_tokens, row.cost),
+        "judge": Usage(0, 0, row.judge_input_tokens, row.judge_output_tokens, row.judge_cost),
+    }
+    trial.usage = {role: used for role, used in usage.items() if used != _NOTHING}
+    return trial
+
+
+_NOTHING = Usage()
+
+
+def _grade(criterion: Criterion, row: Result) -> Grade:
+    return Grade(
+        criterion.name,
+        criterion.passed,
+        criterion.reason,
+        criterion.value,
+        by="judge" if criterion.judged else "code",
+        error=row.traceback if criterion.passed is None else None,
+        clue=row.clue if criterion.passed is False else None,
+        request=row.judge_request if criterion.judged else None,
+    )

@@ -1,7 +1,7 @@
 """The one description of a case. Validation, the table's columns and the Parquet schema all come from it."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -66,6 +66,9 @@ SHAPES: dict[str, Shape] = {name: field.shape for name, field in FIELDS.items()}
 SENT = tuple(name for name, field in FIELDS.items() if field.group == "sent")
 JUDGED = tuple(name for name, field in FIELDS.items() if field.group == "judge")
 CRITERIA = tuple(name for name, field in FIELDS.items() if field.group in ("code", "judge"))
+TESTED = (*SENT, *CRITERIA)
+"""The fields that a result depends on."""
+_LATER_SENT = [name for name in SENT if name not in ("input", "history", "vars")]
 
 
 def field_named(name: str) -> Field:
@@ -101,9 +104,31 @@ DERIVED_ID = re.compile("[g-z][0-9a-f]{11}")
 
 def derive_id(case: Case, occurrence: int = 0) -> str:
     """An id from what the case sends. It starts with a letter so that no spreadsheet reads it as a number."""
-    sent = values.encode((case.get("input") or "", case.get("history"), case.get("vars"), occurrence))
-    hashed = blake2b(sent, digest_size=6).hexdigest()
+    sent = [case.get("input") or "", case.get("history"), case.get("vars"), occurrence]
+    if _LATER_SENT:
+        sent += used_fields(case, _LATER_SENT)
+    hashed = blake2b(values.encode(sent), digest_size=6).hexdigest()
     return "ghjkmnpqrstuvwxz"[int(hashed[0], 16)] + hashed[1:]
+
+
+def used_fields(case: Mapping[str, Any], names: Iterable[str]) -> list[tuple[str, Any]]:
+    """For a hash. A field that is added to FIELDS then changes nothing for the cases that do not use it."""
+    return [(name, case[name]) for name in names if case.get(name) is not None]
+
+
+def differing(one: Mapping[str, Any], other: Mapping[str, Any], names: Iterable[str]) -> list[str]:
+    """The order of an object's keys is no difference."""
+    pairs = ((name, one.get(name), other.get(name)) for name in names)
+    return [name for name, a, b in pairs if a is not b and values.canonical(a) != values.canonical(b)]
+
+
+def same_request(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Whether two cases, or results of them, send the same."""
+    return one is other or not differing(one, other, SENT)
+
+
+def same_criteria(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    return one is other or not differing(one, other, CRITERIA)
 
 
 def has_criteria(case: Case) -> bool:

@@ -1,19 +1,26 @@
-"""Picks cases by `where` and `split`."""
+"""Picks cases by `where` and `split`, and keeps the hold-out from view."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from workbench.cases.schema import SHAPES, Case, CaseView, clean_value, field_named, is_under
 from workbench.errors import WorkbenchError
 from workbench.wording import quote
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_Row = TypeVar("_Row", bound=Mapping[str, Any])
 Where = Mapping[str, Any] | Callable[[CaseView], object] | None
 
 
 def select(cases: Iterable[Case], where: Where = None, split: str = "all") -> list[Case]:
     if split not in ("dev", "holdout", "all"):
         raise WorkbenchError(f"split={quote(split)} is not a split. Use 'dev', 'holdout' or 'all'.")
-    chosen = [case for case in cases if split in ("all", case.get("split", "dev"))]
+    chosen = [case for case in cases if split == "all" or ("split" in case) == (split == "holdout")]
     if callable(where):
         return [case for case in chosen if where(CaseView(case))]
     if where is not None and not isinstance(where, Mapping):
@@ -23,8 +30,28 @@ def select(cases: Iterable[Case], where: Where = None, split: str = "all") -> li
     return chosen
 
 
-def held_out(cases: Iterable[Case]) -> set[str]:
-    return {case["id"] for case in cases if "split" in case}
+@dataclass(frozen=True)
+class HoldOut:
+    """The one door to the hold-out. Every display, message, export of results and prompt takes its rows through it."""
+
+    ids: frozenset[str] = frozenset()
+    """The cases that are held out now, whatever they were when a run or a change was made."""
+
+    def hides(self, id: str) -> bool:
+        return id in self.ids
+
+    def shown(self, rows: Iterable[_Row]) -> list[_Row]:
+        return [row for row in rows if row["id"] not in self.ids] if self.ids else list(rows)
+
+    def shown_in(self, table: pa.Table) -> pa.Table:
+        import pyarrow.compute as pc
+
+        return table.filter(~pc.field("id").isin(self.ids)) if self.ids else table
+
+
+def varies(case: Mapping[str, Any]) -> str:
+    """The id of the case that this one is a variation of, or else empty."""
+    return str((case.get("meta") or {}).get("varies", ""))
 
 
 def matcher(name: str, wanted: Any) -> Callable[[Case], bool]:

@@ -12,10 +12,12 @@ import msgspec
 from workbench.wording import quote
 
 MAX_DEPTH = 50
+_HASHES = ("source", "code")  # Of a function. Format 1 had the second, which cannot be compared with the first.
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "system": "system"}
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 
 encode = msgspec.json.Encoder().encode
+canonical = msgspec.json.Encoder(order="sorted").encode
 decode = msgspec.json.Decoder().decode
 
 
@@ -195,3 +197,13 @@ def turns(value: Any) -> list[dict[str, Any]] | None:
             raise ValueError(f"{quote(turn)} is not a user, assistant or system turn. Write it as {example}")
         cleaned.append({"role": role, "content": turn["content"]})
     return cleaned or None
+
+
+def without_source(description: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in description.items() if name not in _HASHES}
+
+
+def known_to_differ(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Of two descriptions of a target, a model or a check."""
+    edited = any(name in one and name in other and one[name] != other[name] for name in _HASHES)
+    return edited or without_source(one) != without_source(other)

@@ -19,7 +19,7 @@ def run(options: Namespace) -> int:
 
     runs = existing_set(options.set).runs
     change = workbench.compare(*(runs[name] for name in (options.first, *options.later)), on=options.on)
-    status = 2 if incomparable(change._contrast) else 1 if change.verdict == "worse" else 0
+    status = 2 if incomparable(change._comparison) else 1 if change.verdict == "worse" else 0
     if options.json:
         figures = {name: getattr(change, name) for name in ("verdict", "delta", "interval", "p_value")}
         cases = {name: list(getattr(change, name)["id"]) for name in ("fixed", "broken", "excluded")}

@@ -58,18 +58,18 @@ def run(options: Namespace) -> int:
         baseline = workbench.Run(cases._store, baseline_named(cases._store.folder, options.baseline))
     with redirect_stdout(sys.stderr):  # Whatever the target prints must stay out of the JSON.
         result = cases.run(load(options.target), **_settings(options))
-    ruling = rule(result._outcome, limits, baseline._outcome if baseline else None)
+    gate = rule(result._run, limits, baseline._run if baseline else None)
     if report:
         (workbench.compare(baseline, result) if baseline else result).report(report)
-    if options.pin and ruling.passed:
+    if options.pin and gate.passed:
         result.pin()
-    status = 2 if ruling.obstacles else 1 if ruling.shortfalls else 0
+    status = 2 if gate.obstacles else 1 if gate.shortfalls else 0
     if options.json:
-        counts = {name: getattr(result._outcome.total, name) for name in ("passed", "failed", "errors", "unscored")}
+        counts = {name: getattr(result._run.total, name) for name in ("passed", "failed", "errors", "unscored")}
         figures = {name: getattr(result, name) for name in ("name", "version", "pass_rate", "interval", "mean_score")}
-        print_json({**figures, **counts, "gate": {"passed": ruling.passed, **asdict(ruling)}, "exit_status": status})
+        print_json({**figures, **counts, "gate": {"passed": gate.passed, **asdict(gate)}, "exit_status": status})
     else:
-        print(f"{result!r}\n{ruling!r}" if status or limits != Limits() or baseline else repr(result))
+        print(f"{result!r}\n{gate!r}" if status or limits != Limits() or baseline else repr(result))
     return status
 
 

@@ -1,7 +1,6 @@
 """Suggested cases on their way to being accepted or dismissed."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from threading import RLock
@@ -10,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from workbench.analysis.similarity import Vectors
-from workbench.cases.results import FAILING
 from workbench.cases.schema import Case, check_whole, derive_id
+from workbench.cases.selection import varies
+from workbench.cases.trials import FAILING
 from workbench.cases.values import decode, encode
 from workbench.errors import WorkbenchError, nearest
 from workbench.explore import novelty, topics
 from workbench.explore.generation import Source
 from workbench.explore.scores import Scores
-from workbench.running.launch import Watch
-from workbench.running.pipeline import Tally
+from workbench.running.runner import Runner, Tally, Watch
 from workbench.store import disk, edits, records
 from workbench.store.case_store import CaseStore, Change
 from workbench.store.undo import Step, UndoStack
@@ -31,8 +30,8 @@ FIRST_STATUS = "status_when_accepted"
 
 @dataclass(frozen=True)
 class Request:
-    source: Callable[[Sequence[Case]], Source]
-    """It is given the list of cases kept so far."""
+    source: Callable[[Sequence[Case], Runner], Source]
+    """It is given the list of cases kept so far, and the runner through which to ask a model."""
     n: int
     allows_copies: bool = False
 
@@ -72,8 +71,10 @@ class Batch:
 
     @property
     def pending(self) -> dict[str, Case]:
+        """Without the variations of a case that has been held out since, which would give it away."""
+        held = self.store.hold_out()
         with self._lock:
-            return {id: self._case(suggestion) for id, suggestion in self._waiting.items()}
+            return {id: self._case(each) for id, each in self._waiting.items() if not held.hides(varies(each.case))}
 
     def fill(self, request: Request, watch: Watch) -> None:
         """Replace the suggestions, other than edited ones, as soon as the first new one arrives.
@@ -86,13 +87,19 @@ class Batch:
         vectors: list[Vectors] = []
 
         def follow(tally: Tally) -> None:
-            tally.wanted = request.n
+            tally.wanted, tally.total = request.n, len(self.arrived)
             watch(tally)
 
         try:
-            moves = len(topics.moves(self.store))
-            with closing(request.source(self.arrived)) as source:
-                self.scores.evaluate(self._admitted(request, source, moves, vectors), follow)
+            with self.scores.runner(follow) as runner:
+                try:
+                    for fresh in self._admitted(request, runner, vectors):
+                        runner.add(self.scores.new_trials(fresh))
+                        runner.wait(until=lambda: True)  # Shows the progress, and hears Stop.
+                except WorkbenchError:
+                    runner.wait()  # Those that came are still scored.
+                    raise
+                runner.wait()
         except WorkbenchError as error:
             if not self.arrived:
                 raise
@@ -103,16 +110,21 @@ class Batch:
                 self._diversity.update(zip(ids, novelty.diversity(np.array(vectors)), strict=False))
             self._complete = True
 
-    def _admitted(self, request: Request, source: Source, moves: int, vectors: list[Vectors]) -> Iterator[list[Case]]:
+    def _admitted(self, request: Request, runner: Runner, vectors: list[Vectors]) -> Iterator[list[Case]]:
+        moves = len(topics.moves(self.store))
         with self.store.folder.threads:
+            held = self.store.hold_out()
+            unseen = novelty.Known(self.store.folder, [c for c in self.store.current().values() if held.hides(c["id"])])
             known = novelty.Known(self.store.folder, self.store.snapshot().cases)
             earlier = [*self._offered, *(case for case in self.store.current().values() if "retired" in case)]
         for case, vector in zip(earlier, known.vectors(earlier), strict=True):
             known.add(case, vector)
-        for found in source:
+        for found in request.source(self.arrived, runner):
             fresh = []
             for fields, vector in zip(found, known.vectors(found) if found else (), strict=True):
                 case = records.ordered(fields | {"id": derive_id(fields)})
+                if not request.allows_copies and unseen.has_copy_of(case, vector):
+                    continue  # Not even as held back, which would give the hold-out case away.
                 copy = not request.allows_copies and known.has_copy_of(case, vector)
                 if not copy and len(self.arrived) == request.n:
                     continue

@@ -57,7 +57,8 @@ def picked(
     worth = _worth(vectors, _disputed(pool, vectors), similarity.vectors(folder, known_texts), known, failed)
     if wanted := " ".join(filter(None, [None if in_topic else topic, guide])):
         relevance = vectors @ similarity.vectors(folder, [wanted])[0]
-        worth -= 10 * (relevance < np.sort(relevance)[-min(max(5 * n, len(pool) // 50), len(pool))])
+        relevant = min(max(5 * n, len(pool) // 50), len(pool))
+        worth[relevance < np.sort(relevance)[-relevant]] -= 10
     seen = set(known_texts)
     worth[[text in seen for text in texts]] = -np.inf
     crowded, picks = np.zeros(len(pool)), list[Case]()

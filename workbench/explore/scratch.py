@@ -16,6 +16,7 @@ def scratch_copy(origin: CaseStore) -> CaseStore:
     """It is kept on disk and out of git. Opening it again brings in the set's changes, and keeps its own."""
     with origin.folder.locked():
         copy = open_store(origin.folder.local / "scratch")
+    copy.origin = origin
     copy.folder.update_settings(**origin.folder.settings() | copy.folder.settings())
     _declare(copy, "copy", origin.snapshot().cases)
     gone = [id for id, case in origin.current().items() if "retired" in case and id in copy.current()]
@@ -27,7 +28,7 @@ def export(source: CaseStore, to: CaseStore, topic: str | None, steps: UndoStack
     """Returns what was done, in words. A case is never taken out of `to`."""
     if not (cases := select(source.snapshot().cases, None if topic is None else {"category": topic})):
         raise WorkbenchError(f"There is no case to export{f' under {topic!r}' if topic else ''}. Add or accept some.")
-    if source.folder.path.parent != to.folder.local:
+    if source.origin is not to:
         return _summary(to, _declare(to, "export", cases), [])
     with to.folder.locked():
         there = to.current()
@@ -39,7 +40,7 @@ def export(source: CaseStore, to: CaseStore, topic: str | None, steps: UndoStack
             for name, value in _changed(case).items()
             if name in _changed(there[case["id"]] | {"given": case.get("given", {})})
             and there[case["id"]].get(name) not in (None, value)
-            and "split" not in there[case["id"]]
+            and not to.hold_out().hides(case["id"])
         ]
         changed = edits.edit(to, {case["id"]: _changed(case) for case in shared}, new, "export")
     # From here on, these values are the ones that were copied, so they are not sent back a second time.
@@ -65,7 +66,7 @@ def _fields(case: Case) -> Case:
 
 
 def _declare(store: CaseStore, why: str, cases: list[Case]) -> list[Change]:
-    return store.change(why, edits.declaring([case["id"] for case in cases], list(map(_fields, cases))))
+    return store.change(why, edits.upsert([case["id"] for case in cases], list(map(_fields, cases))))
 
 
 def _set_given(store: CaseStore, cases: list[Case]) -> None:

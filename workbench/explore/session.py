@@ -6,22 +6,24 @@ from contextlib import nullcontext
 from itertools import count
 from typing import Any
 
-from workbench.cases.schema import SENT, Case, derive_id
+from workbench.cases.schema import Case, derive_id, same_request
 from workbench.cases.selection import select
+from workbench.cases.values import known_to_differ
 from workbench.errors import WorkbenchError, nearest
 from workbench.explore.scores import Scores
 from workbench.explore.topics import Topics, lineage
+from workbench.models.chat import name_of
 from workbench.models.choice import as_model
 from workbench.models.claude import FAST_MODEL
-from workbench.models.identity import name_of
 from workbench.models.prompt import Prompt, stored_prompt
-from workbench.running.launch import Watch, name_for, run_set
-from workbench.running.plan import Concurrency
-from workbench.scoring.criteria import Checks, named_checks
+from workbench.running.launch import name_for, run_set
+from workbench.running.plan import Concurrency, Plan
+from workbench.running.runner import Watch
 from workbench.scoring.judge import Judge
+from workbench.scoring.scorers import Checks, named_checks
 from workbench.store import edits
 from workbench.store.case_store import CaseStore, Change
-from workbench.store.run_store import StoredRun, list_runs, whole
+from workbench.store.run_store import StoredRun, full_runs, list_runs
 from workbench.store.undo import Step, UndoStack
 from workbench.wording import quote
 
@@ -42,7 +44,7 @@ class Session:
         self.targets, self.checks, self.judges = _named(targets), named_checks(checks), _named(judges)
         self._concurrency = concurrency
         self._prompts: dict[str, Prompt | None] = {}
-        self._function_runs: dict[str | None, StoredRun] = {}
+        self._made: dict[str | None, tuple[StoredRun, Plan]] = {}
         for name, target in self.targets.items():
             if isinstance(target, StoredRun):
                 if (prompt := self._prompt_of(target)) is None:
@@ -51,6 +53,7 @@ class Session:
                     )
                 self.targets[name] = prompt
         self._scores: dict[str | None, Scores] = {}
+        self.scores: Scores
         self.target, self.judge = next(iter(self.targets), None), next(iter(self.judges), None)
         self.chosen_checks = list(self.checks)
         self.use()
@@ -68,13 +71,16 @@ class Session:
         if target is not None:
             self.targets[target] = targets[target]
         self.target, self.judge, self.chosen_checks = target or self.target, judge or self.judge, chosen
-        if fresh := self.target not in self._scores:
-            self._scores[self.target] = Scores(self.targets.get(self.target or ""), concurrency=self._concurrency)
-        self.scores = self._scores[self.target]
-        self.scores.score_with(**self._scoring())
-        # A function's code may have changed since its last run, but a Prompt is all in its settings.
-        if fresh and (run := self._latest_run()):
-            self.scores.take(run)
+        if self.target in self._scores:
+            self.scores = self._scores[self.target]
+            self.scores.score_with(**self._scoring())
+            return
+        called = self.targets.get(self.target or "")
+        self.scores = self._scores[self.target] = Scores(
+            self.store, called, **self._scoring(), concurrency=self._concurrency
+        )
+        if self.prompt and self.prompt.model.can.reuse and (run := self._latest_run()):
+            self.scores.take(run, self.scores.describes(run.info))
 
     def versions(self) -> dict[str, Any]:
         """The targets by name, and after them the prompts of stored runs, the latest first."""
@@ -92,7 +98,7 @@ class Session:
         return self.scores.target if isinstance(self.scores.target, Prompt) else None
 
     def cases(self, topic: str | None = None) -> list[Case]:
-        return select(self.store.snapshot().cases, None if topic is None else {"category": topic}, "dev")
+        return select(self.store.shown(), None if topic is None else {"category": topic})
 
     def chips(self) -> dict[str, Counter[str | None]]:
         """The statuses of the cases under each topic. The empty path is the whole set."""
@@ -107,7 +113,9 @@ class Session:
         """Add an input that was tried to the set, or bring back the retired case that has it."""
         with self.store.folder.locked():
             current = self.store.current()
-            alike = [case for case in current.values() if all(case.get(name) == fields.get(name) for name in SENT)]
+            alike = [
+                case for case in current.values() if case["input"] == fields["input"] and same_request(case, fields)
+            ]
             if active := [case["id"] for case in alike if "retired" not in case]:
                 raise WorkbenchError(f"Case {active[0]} has this input already, and was left as it is.")
             if alike:
@@ -137,19 +145,22 @@ class Session:
         self.targets[new.info.name] = prompt
         self._scores.pop(new.info.name, None)
         self.use(new.info.name)
-        return [*before, new]
+        return [*before, self._made_now(new)]
 
     def _run_to_compare(self, watch: Watch, other_than: str | None) -> StoredRun:
         """A run of the target over today's cases, scored as the next run will be."""
-        run = self._latest_run() or self._function_runs.get(self.target)
-        if run and run.info.version == self.store.snapshot().version and self.scores.scores_like(run.info):
+        run, plan = self._made.get(self.target) or (self._latest_run(), None)
+        described = run and self.prompt and self.prompt.model.can.reuse and self.scores.describes(run.info)
+        if run and run.info.version == self.store.snapshot().version and (described or plan is self.scores.plan):
             return run
         taken = {other_than, *(run.info.name for run in list_runs(self.store.folder))}
         names = (f"{self.target} {number}" if number > 1 else self.target for number in count(1))
         name = run.info.name if run else next(name for name in names if name not in taken)
-        run = self._store_run(self.scores.target, name, watch)
-        if self.prompt is None:
-            self._function_runs[self.target] = run
+        return self._made_now(self._store_run(self.scores.target, name, watch))
+
+    def _made_now(self, run: StoredRun) -> StoredRun:
+        self._made[self.target] = run, self.scores.plan
+        self.scores.take(run, current=True)
         return run
 
     def _store_run(self, target: Any, name: str | None, watch: Watch) -> StoredRun:
@@ -161,7 +172,7 @@ class Session:
         if self.prompt is None:
             return None
         described = self.prompt.describe()
-        runs = [run for run in whole(list_runs(self.store.folder)) if run.info.target == described]
+        runs = [run for run in full_runs(self.store.folder) if not known_to_differ(run.info.target, described)]
         return max(runs, key=lambda run: (run.info.name == self.target, run.info.started), default=None)
 
     def _prompt_of(self, run: StoredRun) -> Prompt | None:

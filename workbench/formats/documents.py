@@ -9,8 +9,7 @@ from typing import Any
 
 from workbench.cases.values import MAX_DEPTH
 from workbench.errors import WorkbenchError
-from workbench.formats.names import ALIASES, spelled
-from workbench.formats.table import Table, refuse
+from workbench.formats.table import ALIASES, Table, refuse, spelled
 from workbench.wording import quote
 
 _LISTS = ("cases", "tests", "test_cases", "goldens", "samples", "examples", "data", "rows", "items")

@@ -7,8 +7,7 @@ from typing import Any
 from workbench.cases import values
 from workbench.cases.schema import CRITERIA, FIELDS, LABELS, field_named
 from workbench.errors import WorkbenchError, nearest
-from workbench.formats.names import ALIASES, ANSWER, spelled
-from workbench.formats.table import Table, is_blank
+from workbench.formats.table import ALIASES, ANSWER, Table, is_blank, spelled
 from workbench.wording import quote
 
 Columns = Mapping[str, str | Sequence[str]] | None

@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from workbench.cases import values
 from workbench.cases.cells import unpacked
-from workbench.cases.results import Output
 from workbench.cases.schema import Case
+from workbench.cases.trials import NO_ANSWER, Failure, Output
 from workbench.errors import WorkbenchError, refuse_all
 from workbench.formats import shapes, sources
 from workbench.formats.mapping import column_named, one_column
-from workbench.formats.names import ALIASES, spelled
-from workbench.formats.table import Row, Table, is_blank
+from workbench.formats.table import ALIASES, Row, Table, is_blank, spelled
 from workbench.wording import count, quote
 
 _NAMES = {
@@ -23,11 +22,6 @@ _NAMES = {
     "trace": ("trace", "tools_called"),
     **{name: (name,) for name in ("history", "error_in", "reason")},
 }
-
-
-class NoOutput(NamedTuple):
-    error_in: str
-    reason: str
 
 
 def matched(outputs: Any, chosen: Sequence[Case], every: Sequence[Case], columns: Any = None) -> dict[str, list[Any]]:
@@ -67,8 +61,8 @@ def matched(outputs: Any, chosen: Sequence[Case], every: Sequence[Case], columns
 
 
 def _output(row: Row) -> Any:
-    if row.get("error_in") in ("target", "provider"):
-        return NoOutput(row["error_in"], values.text(row.get("reason") or "it was recorded as an error"))
+    if row.get("error_in") in NO_ANSWER:
+        return Failure(row["error_in"], values.text(row.get("reason") or "it was recorded as an error"))
     context, trace = (None if is_blank(row.get(name)) else unpacked(row[name]) for name in ("context", "trace"))
     plain = row.get("output") is None or (context is None and trace is None)
     return row.get("output") if plain else Output(row["output"], context=context, trace=trace)

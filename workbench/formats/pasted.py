@@ -4,8 +4,7 @@ import re
 
 from workbench.errors import Interface
 from workbench.formats import reading, sheets
-from workbench.formats.names import ALIASES, spelled
-from workbench.formats.table import check_size
+from workbench.formats.table import ALIASES, check_size, spelled
 
 Block = list[list[str]]
 _END = r"\t|\r\n?|\n|\Z"

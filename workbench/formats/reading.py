@@ -1,17 +1,15 @@
 """Turns a Table into validated cases: all of them, or one error that lists every problem."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import repeat
 from typing import Any
 
-from workbench.cases.bulk import in_bulk
 from workbench.cases.cells import from_cell, from_typed
 from workbench.cases.schema import FIELDS, Case, check_whole, clean_fields, clean_value
 from workbench.errors import Interface, WorkbenchError
 from workbench.formats import dates, mapping, shapes, sources, tools
-from workbench.formats.compound import compound_columns
 from workbench.formats.mapping import Columns, Layout
+from workbench.formats.shapes import compound_columns
 from workbench.formats.table import ABSENT, EXPORTED_FROM, Table, is_blank, refuse
 from workbench.wording import count
 
@@ -39,13 +37,14 @@ def read(source: Any, columns: Columns = None, encoding: str | None = None, shee
     return interpret(sources.load(source, named, encoding, sheet), columns)
 
 
-@in_bulk()
 def interpret(table: Table, columns: Columns = None) -> Reading:
     table, asked = replace(table, columns=dict(table.columns), notices=list(table.notices)), mapping.asked_for(columns)
     version = next((cell for cell in table.columns.pop(EXPORTED_FROM, ()) if not is_blank(cell)), None)
     tool, table = tools.translated(table, asked)
     if not len(table):
-        return Reading([], {}, table.notices + [f"{table.name} has no cases."] * (not table.in_memory), tool)
+        if not table.in_memory:
+            table.notices.append(f"{table.name} has no cases.")
+        return Reading([], {}, table.notices, tool)
     layout, problems = mapping.lay_out(table, asked), Problems()
     _settle_dates(table, layout)
     compound = {} if table.own else compound_columns(table, layout)
@@ -67,21 +66,28 @@ def interpret(table: Table, columns: Columns = None) -> Reading:
     if table.interface is Interface.PASTE:
         clean = from_typed
     cleaned = {name: _cleaned(name, fields[name], clean, problems) for name in FIELDS if name in fields}
-    cases: list[Case] = list(map(dict, map(zip, repeat(list(cleaned)), zip(*cleaned.values(), strict=True))))
-    for name, cells in ((name, cells) for name, cells in cleaned.items() if ABSENT in cells):
-        for at in [at for at, cell in enumerate(cells) if cell is ABSENT]:
-            del cases[at][name]
+    cases = _rows(cleaned, len(table))
     for extra in extras:
-        cases = [
-            case if not more else case | more if case.keys().isdisjoint(more) else shapes.joined(case, more)
-            for case, more in zip(cases, extra, strict=True)
-        ]
+        cases = [_with(case, more) for case, more in zip(cases, extra, strict=True)]
     problems += _faults(table, cases)
     refuse(table.name, [f"{table.place(at)}: {problem}" for at, problem in sorted(set(problems))])
     notices = table.notices + _unsupported(table, cases)
     if not (table.own or table.in_memory):
         notices += _empty(table, cases) + _repeated(cases)
     return Reading(cases, fed, notices, tool, table.cells or not table.in_memory, list(layout.fields), version)
+
+
+def _rows(columns: Mapping[str, Sequence[Any]], size: int) -> list[Case]:
+    cases: list[Case] = [{} for _ in range(size)]
+    for name, cells in columns.items():
+        for case, cell in zip(cases, cells, strict=True):
+            if cell is not ABSENT:
+                case[name] = cell
+    return cases
+
+
+def _with(case: Case, more: Case) -> Case:
+    return case | more if case.keys().isdisjoint(more) else shapes.joined(case, more)
 
 
 def _settle_dates(table: Table, layout: Layout) -> None:
@@ -91,7 +97,8 @@ def _settle_dates(table: Table, layout: Layout) -> None:
         table.columns[column] = days
         return
     del layout.fields["reviewed"]
-    layout.gathered["meta"] += [column] * (not table.own)
+    if not table.own:
+        layout.gathered["meta"].append(column)
     fate = "was left out" if table.own else "went to meta"
     table.notices.append(f"{column!r} {fate}: its values are not dates, or could be day first or month first.")
 
@@ -169,4 +176,4 @@ def _repeated(cases: list[Case]) -> list[str]:
     if any(name in cases[0] for name in ("vars", "history")):
         return []
     repeats = len(cases) - len({case["input"] for case in cases})
-    return [f"Rows that repeat an earlier input: {repeats:,}. Each is a case of its own."] * bool(repeats)
+    return [f"Rows that repeat an earlier input: {repeats:,}. Each is a case of its own."] if repeats else []

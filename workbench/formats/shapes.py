@@ -1,14 +1,14 @@
-"""Cells that hold more than one field: a chat, an answer of unknown sort, criteria in an object, a word range."""
+"""Cells that hold more than one field, such as a chat or an answer of unknown sort, and the columns that have them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeGuard
 
 from workbench.cases import values
-from workbench.cases.cells import from_cell
+from workbench.cases.cells import from_cell, unpacked
 from workbench.cases.schema import CRITERIA, Case
-from workbench.formats.names import ALIASES, spelled
-from workbench.formats.table import is_blank
+from workbench.formats.mapping import Layout
+from workbench.formats.table import ALIASES, ANSWER, Table, is_blank, spelled
 from workbench.wording import quote
 
 _EXAMPLE_ROLES = {"example_user": "user", "example_assistant": "assistant"}
@@ -17,6 +17,9 @@ _WORD_RANGE = re.compile(
     r"|(?P<under>under|<|less than|fewer than) ?(?P<limit>\d+)|(?:max|at most|up to|<=|≤)? ?(?P<top>\d+)"
     r"|(?:min|at least|>=|≥) ?(?P<floor>\d+))(?: ?words?)?"
 )
+PROSE_SHARE = 0.3
+"""With this share of sentences, a column's short answers are free text too."""
+Parse = Callable[[Any], Case]
 
 
 def unsupported(what: str) -> Case:
@@ -102,3 +105,42 @@ def word_range(value: Any) -> Case:
         return unsupported(f"expected_length: {quote(value)}")
     most = int(found["limit"]) - 1 if found["under"] else found["most"] or found["top"]
     return {"min_words": found["least"] or found["floor"], "max_words": most}
+
+
+def compound_columns(table: Table, layout: Layout) -> dict[str, Parse]:
+    """How to read a cell of each. The layout is left with the columns that feed one field."""
+    found: dict[str, Parse] = {}
+    if set(map(type, table.columns[layout.fields["input"]])) - {str}:
+        found[layout.fields["input"]] = lambda cell: chat(cell) if is_chat(cell) else {}
+    for column in [column for column in layout.gathered["meta"] if spelled(column) == "expected_length"]:
+        layout.gathered["meta"].remove(column)
+        found[column] = lambda cell: {} if is_blank(cell) else word_range(cell)
+    return found | _answers(table, layout)
+
+
+def _answers(table: Table, layout: Layout) -> dict[str, Parse]:
+    if (name := ANSWER if ANSWER in layout.fields else "expected") not in layout.fields:
+        return {}
+    cells = table.columns[column := layout.fields.pop(name)]
+    texts = {cell for cell in cells if type(cell) is str and cell.strip()}
+    sentences = sum(map(values.is_prose, texts))
+    as_prose = sentences >= PROSE_SHARE * len(texts) > 0
+    if name == "expected" and as_prose and not table.in_memory:
+        hint = f"To compare them in meaning, {table.interface.assign(column, 'reference')}."
+        table.notices.append(f"{column!r} holds sentences, which only the same words would match. {hint}")
+    if not set(map(type, cells)) & {dict, list} and not any(text.lstrip()[0] in "{[" for text in texts):
+        if name == "expected" or not sentences:
+            layout.fields = {"expected": column} | layout.fields
+            return {}
+        if as_prose and "reference" not in layout.fields:
+            layout.fields["reference"] = column
+            return {}
+
+    def parse(cell: Any) -> Case:
+        as_typed = name != ANSWER and (table.in_memory or not table.cells) and not values.container(str(cell))
+        value = cell if as_typed else unpacked(cell)
+        if is_criteria(value):
+            return criteria(value)
+        return answer(value, column, as_prose) if name == ANSWER else {"expected": value}
+
+    return {column: parse}

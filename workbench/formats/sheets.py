@@ -12,8 +12,7 @@ from statistics import median_high
 from typing import Any
 
 from workbench.errors import Interface, WorkbenchError, nearest
-from workbench.formats.names import ALIASES, spelled
-from workbench.formats.table import EXPORTED_FROM, MAX_BYTES, Table, check_bytes, check_size, refuse
+from workbench.formats.table import ALIASES, EXPORTED_FROM, MAX_BYTES, Table, check_bytes, check_size, refuse, spelled
 from workbench.wording import count, quote
 
 _HEADER_WITHIN = 30
@@ -113,6 +112,7 @@ def _header(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[int,
     usual = median_high([len(row) for row in names if row] or [0])
     first_wide = next(at for at, row in enumerate(names) if len(row) >= usual)
     signs: list[Callable[[int, set[str]], object]] = [
+        lambda at, row: at == 0 and EXPORTED_FROM in row,
         lambda at, row: asked and asked <= row and (len(row) >= usual or len(asked) > 1),
         lambda at, row: row & inputs and len(row) > 1 and row <= ALIASES.keys(),
         lambda at, row: row & inputs and len(row) >= usual and (at == first_wide or not names[at - 1]),
@@ -157,9 +157,8 @@ def table_of(name: str, rows: list[list[str]], numbers: Sequence[int], unit: str
             if (first := next((row for row in kept if rows[row][at].strip()), None)) is None:
                 continue
             title = f"column {at + 1}"
-            notices += [f"{unit.capitalize()} {numbers[first]} has a cell under no heading. Check that row."] * bool(
-                columns
-            )
+            if columns:
+                notices.append(f"{unit.capitalize()} {numbers[first]} has a cell under no heading. Check that row.")
         if title in columns and spelled(title) in ALIASES:
             refuse(name, [f"{unit} {numbers[0]}: two columns are named {title!r}. Rename one."])
         while title in columns:

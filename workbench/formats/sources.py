@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from workbench.cases.bulk import in_bulk
 from workbench.cases.cells import from_formula_safe
 from workbench.errors import Interface, WorkbenchError
 from workbench.formats import documents, sheets
@@ -34,7 +33,6 @@ def load(source: Any, named: Collection[str] = (), encoding: str | None = None, 
     return Table.of_rows("the list", list(source), _row, in_memory=True)
 
 
-@in_bulk()
 def from_bytes(
     name: str,
     data: bytes,

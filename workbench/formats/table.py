@@ -1,9 +1,11 @@
-"""What every source is read into before its columns mean anything, and the limits on it."""
+"""What every source is read into first, the limits on it, and what people call its columns."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from workbench.cases.schema import FIELDS
 from workbench.errors import Interface, WorkbenchError, refuse_all
 from workbench.wording import quote
 
@@ -13,6 +15,21 @@ ABSENT: Any = type("Absent", (), {"__repr__": lambda _: "ABSENT"})()
 EXPORTED_FROM = "exported_from"
 """The column that marks our own exports. It holds the version of the set."""
 Row = dict[str, Any]
+ANSWER = "an answer"
+"""Not a field: its values go to `expected` or `reference`, by what they are."""
+
+ALIASES = {
+    **{name: name for name in FIELDS},
+    **dict.fromkeys(("question", "prompt", "query", "task", "text", "user_input", "messages"), "input"),
+    **dict.fromkeys(("answer", "target", "ideal", "expected_output", "expected_answer", "ground_truth"), ANSWER),
+    **dict.fromkeys(("expected_behavior", "expected_behaviour"), "rubric"),
+    "expected_class": "expected",
+    "expected_summary_must_contain": "must_contain",
+    "expected_tone": "tone",
+    "case_id": "id",
+    "failure_label": "label",
+    "metadata": "meta",
+}
 
 
 @dataclass
@@ -71,3 +88,8 @@ def check_size(name: str, rows: int, columns: int) -> None:
 def check_bytes(name: str, size: int) -> None:
     if size > MAX_BYTES:
         raise WorkbenchError(f"{name} holds {size / 2**30:,.1f} GB of data, and the limit is 1 GB. Split it.")
+
+
+def spelled(name: object) -> str:
+    """One spelling for "Expected Output", "expected-output" and "expectedOutput"."""
+    return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", str(name).strip().strip("\ufeff\u200b")).lower()

@@ -11,10 +11,10 @@ LEAST_CHARACTERS = 2000
 _MARK = {"cache_control": {"type": "ephemeral"}}
 
 
-def note_shared(chats: Sequence[Chat]) -> None:
-    """Gives each chat its `shared`: the turn in which the common beginning ends, and how far into its text."""
+def shared_beginning(chats: Sequence[Chat]) -> tuple[int, int] | None:
+    """A chat's `shared`: the turn in which the common beginning ends, and how far into its text."""
     if len(chats) < 2:
-        return
+        return None
     size, end = 0, None
     for place, turns in enumerate(zip(*(chat["messages"] for chat in chats), strict=False)):
         if any(turn["role"] != turns[0]["role"] or not isinstance(turn["content"], str) for turn in turns):
@@ -25,9 +25,7 @@ def note_shared(chats: Sequence[Chat]) -> None:
             size, end = size + len(common), (place, len(common))
         if len(texts) > 1:
             break
-    if end and size >= LEAST_CHARACTERS:
-        for chat in chats:
-            chat["shared"] = end
+    return end if size >= LEAST_CHARACTERS else None
 
 
 def _before_a_break(common: str, texts: Sequence[str]) -> str:
@@ -41,6 +39,8 @@ def marked_turns(chat: Chat) -> list[dict[str, Any]]:
     """The chat's turns, with the mark of the Messages API where the shared part ends."""
     (place, length), turns = chat["shared"], list(chat["messages"])
     head, tail = turns[place]["content"][:length], turns[place]["content"][length:]
-    blocks = [{"type": "text", "text": head, **_MARK}, *[{"type": "text", "text": tail}] * bool(tail)]
+    blocks = [{"type": "text", "text": head, **_MARK}]
+    if tail:
+        blocks.append({"type": "text", "text": tail})
     turns[place] = turns[place] | {"content": blocks}
     return turns

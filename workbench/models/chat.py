@@ -1,12 +1,16 @@
-"""What every model has in common: it takes a chat and gives an Output."""
+"""What can be called: a model, which takes a chat and gives an Output, or a user's function."""
 
+import ast
+import functools
 import inspect
-from collections.abc import Callable
+import textwrap
+from collections.abc import Awaitable, Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, NotRequired, Protocol, TypedDict, runtime_checkable
 
-from workbench.models.identity import fingerprint, name_of
+from workbench.cases.trials import Failure, Role
+from workbench.cases.values import digest
 
 CUT_OFF = ("max_tokens", "model_context_window_exceeded", "pause_turn", "schema_enforcement_failed")
 """Stop reasons that leave a reply unfinished."""
@@ -32,10 +36,21 @@ class Endpoint:
     """How many calls suit it, if it knows."""
 
 
+@dataclass(frozen=True)
+class Abilities:
+    reuse: bool = False
+    """Its description says all that affects a reply, so an earlier reply to the same chat may stand for a new one."""
+    batches: bool = False
+    caching: bool = False
+
+
 @runtime_checkable
 class ChatModel(Protocol):
+    @property
+    def can(self) -> Abilities: ...
+
     def describe(self) -> dict[str, Any]:
-        """All that affects a reply, and no credential."""
+        """What is known to affect a reply, and no credential."""
 
     def connect(self) -> Endpoint: ...
 
@@ -43,16 +58,76 @@ class ChatModel(Protocol):
 Model = ChatModel | Callable[[list[dict[str, Any]]], Any]
 
 
+@dataclass(frozen=True)
+class FunctionModel:
+    function: Callable[[list[dict[str, Any]]], Any]
+    can = Abilities()
+
+    def describe(self) -> dict[str, Any]:
+        return {"model": name_of(self.function), **self._source}
+
+    def connect(self) -> Endpoint:
+        return Endpoint(lambda chat: self.function(deepcopy(chat["messages"])), is_async(self.function))
+
+    @functools.cached_property
+    def _source(self) -> dict[str, str]:
+        return source_of(self.function)
+
+
+@dataclass(frozen=True)
+class Code:
+    """A target's or a check's own code. Unlike a model, it may have effects, so a fault in it is never retried."""
+
+    name: str
+    endpoint: Endpoint
+
+    def connect(self) -> Endpoint:
+        return self.endpoint
+
+
+class CallFailed(Exception):
+    """A call gave an error that is this one trial's. A fault that every call would meet stops the run instead."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class Call(Protocol):
+    """How a target or a scorer reaches a model or a function: `reply = await call(model, chat, "judge")`.
+
+    Throttling, retries, timeouts, the budget, batches and Dask lie beneath it, and it adds to the trial's usage.
+    It is the only thing that a target or a scorer may await.
+    """
+
+    def __call__(self, callee: ChatModel | Code, request: Any, role: Role) -> Awaitable[Any]: ...
+
+    def trust(self, callee: ChatModel | Code) -> None:
+        """An earlier reply of the callee was used, so a few faults now do not mean that every call would fail."""
+
+
 def is_async(function: Callable[..., Any]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
-@dataclass(frozen=True)
-class FunctionModel:
-    function: Callable[[list[dict[str, Any]]], Any]
+def name_of(function: Callable[..., Any]) -> str:
+    if isinstance(function, functools.partial):
+        return name_of(function.func)
+    return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
 
-    def describe(self) -> dict[str, Any]:
-        return {"model": name_of(self.function), "code": fingerprint(self.function)}
 
-    def connect(self) -> Endpoint:
-        return Endpoint(lambda chat: self.function(deepcopy(chat["messages"])), is_async(self.function))
+def source_of(function: Callable[..., Any]) -> dict[str, str]:
+    """A hash of its source, for its description, if that can be read.
+
+    Another hash proves that it changed. The same hash proves nothing, since it may read or call anything.
+    """
+    if isinstance(function, functools.partial):
+        return source_of(function.func)
+    try:
+        source = inspect.getsource(function if inspect.isroutine(function) else type(function).__call__)
+        tree = ast.parse(textwrap.dedent(source))
+    except (OSError, TypeError, SyntaxError):
+        return {}
+    if name_of(function) == "lambda":  # Its source is the whole statement that it stands in.
+        lambdas = [node for node in ast.walk(tree) if isinstance(node, ast.Lambda)]
+        return {"source": digest(ast.unparse(lambdas[0]))} if len(lambdas) == 1 else {}
+    return {"source": digest(ast.unparse(tree))}

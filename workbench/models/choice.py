@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from workbench.errors import WorkbenchError
-from workbench.models.chat import ChatModel, Endpoint, FunctionModel, Model
+from workbench.models.chat import Abilities, ChatModel, Endpoint, FunctionModel, Model
 from workbench.models.claude import Claude
 from workbench.models.local import Local
 from workbench.wording import quote
@@ -25,7 +25,8 @@ def from_description(description: dict[str, Any]) -> ChatModel:
     """The model that a stored run describes. A function, or Claude at another address, cannot be set up from that."""
     name, options = description["model"], description.get("options", {})
     if name.startswith("claude"):
-        claude = Claude(name, **options)
+        beta = {"extra_headers": {"anthropic-beta": description["beta"]}} if "beta" in description else {}
+        claude = Claude(name, **options, **beta)
         if claude.describe() == description and os.environ.get("ANTHROPIC_API_KEY"):
             return claude
     elif description.keys() == {"model", "options"} and options.keys() == {"max_tokens", "temperature"}:
@@ -39,6 +40,7 @@ class Absent:
     """Stands for a model whose earlier replies may be reused, but which cannot be called."""
 
     description: dict[str, Any]
+    can = Abilities(reuse=True)
 
     def describe(self) -> dict[str, Any]:
         return self.description
@@ -46,6 +48,9 @@ class Absent:
     def connect(self) -> Endpoint:
         def call(_: object) -> None:
             name = self.description["model"]
-            raise WorkbenchError(f"New verdicts are needed from {name}, which is not set up. Pass judge=wb.Judge(...)")
+            raise WorkbenchError(
+                f"A stored run only describes {name}, which is not set up here. Claude needs its key and the same "
+                "address. Pass any other model again: judge=wb.Judge(model), wb.Prompt(model=) or .explore(model=)"
+            )
 
         return Endpoint(call, is_async=False)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from workbench import redaction
 from workbench.cases import values
-from workbench.cases.results import Output
+from workbench.cases.trials import Output
 from workbench.errors import WorkbenchError, nearest
 from workbench.models import loop
 from workbench.models.caching import marked_turns
-from workbench.models.chat import Chat, Endpoint
+from workbench.models.chat import Abilities, Chat, Endpoint
 from workbench.models.prices import cost_of
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ MAX_TOKENS = 4096
 
 _CREDENTIALS = ("api_key", "auth_token", "credentials", "config", "profile")
 _CLIENT_OPTIONS = (*_CREDENTIALS, "base_url", "default_headers", "default_query", "timeout", "max_retries")
+_BETA = "anthropic-beta"
 _SAMPLING = ("temperature", "top_p", "top_k")  # The SDK has dropped these, but other servers still take them.
 _BATCH_TRANSPORT = ("extra_headers", "extra_query", "workspace_id")  # What every call on a batch takes.
 _TRANSPORT = (*_BATCH_TRANSPORT, "user_profile_id")
@@ -40,13 +41,17 @@ class Claude:
     Claude('claude-sonnet-5-6')
     """
 
+    can = Abilities(reuse=True, batches=True, caching=True)
+
     def __init__(self, model: str = FAST_MODEL, **options: Any) -> None:
         self.model = model
         self._client_options = {name: options.pop(name) for name in _CLIENT_OPTIONS if name in options}
         self._options = {"max_tokens": MAX_TOKENS, **options}
-        for name, value in (self._client_options | options).items():
-            for secret in value.values() if name.endswith(("headers", "query")) else [value] * (name in _CREDENTIALS):
-                redaction.declare(secret)
+        for name in _CREDENTIALS:
+            redaction.register(self._client_options.get(name))
+        for name, value in self._headers_and_query().items():
+            if name != _BETA:
+                redaction.register(value)
 
     def __repr__(self) -> str:
         return f"Claude({self.model!r})"
@@ -59,8 +64,22 @@ class Claude:
     def describe(self) -> dict[str, Any]:
         options = {name: value for name, value in sorted(self._options.items()) if name not in _TRANSPORT}
         server = self._client_options.get("base_url") or os.environ.get("ANTHROPIC_BASE_URL")
-        described = {"model": self.model, "options": redaction.redact_within(values.plain(options))}
-        return described | ({"server": redaction.redact(str(server))} if server else {})
+        described: dict[str, Any] = {"model": self.model, "options": redaction.redact_within(values.plain(options))}
+        if server:
+            described["server"] = redaction.redact(str(server))
+        sent = redaction.custom_headers() | self._headers_and_query()
+        if beta := sent.pop(_BETA, None):
+            described["beta"] = beta
+        # A gateway may choose the model by a header. Any header may be a credential, so only a hash is kept.
+        if routing := sorted((name, value) for name, value in sent.items() if not redaction.is_secret_name(name)):
+            described["headers"] = values.digest(routing)
+        return described
+
+    def _headers_and_query(self) -> dict[str, str]:
+        given, sent = self._client_options | self._options, dict[str, str]()
+        for option in ("default_headers", "default_query", "extra_headers", "extra_query"):
+            sent |= {name.lower(): value for name, value in (given.get(option) or {}).items() if isinstance(value, str)}
+        return sent
 
     def connect(self) -> Endpoint:
         client = self.client()

@@ -10,7 +10,7 @@ import llguidance.hf
 import torch
 import transformers
 
-from workbench.cases.results import Output
+from workbench.cases.trials import Output
 from workbench.errors import WorkbenchError
 from workbench.models.chat import Chat
 

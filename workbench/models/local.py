@@ -7,9 +7,9 @@ from importlib.util import find_spec
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from workbench.cases.results import Output
+from workbench.cases.trials import Output
 from workbench.errors import WorkbenchError
-from workbench.models.chat import Chat, Endpoint
+from workbench.models.chat import Abilities, Chat, Endpoint
 
 _GATHER_SECONDS = 0.03
 Waiting = tuple[Chat, Future[Output]]
@@ -22,6 +22,8 @@ class Local:
 
     >>> Local("HuggingFaceTB/SmolLM2-360M-Instruct", max_tokens=100)
     """
+
+    can = Abilities(reuse=True)
 
     def __init__(self, model_id: str, *, max_tokens: int = 512, temperature: float = 0, batch_size: int = 8) -> None:
         if not all(map(find_spec, ("torch", "transformers", "llguidance"))):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.cases.schema import Case
 from workbench.errors import WorkbenchError
-from workbench.models.chat import Chat, ChatModel, Endpoint, Model
+from workbench.models.chat import Chat, ChatModel, Model
 from workbench.models.choice import Absent, as_model, from_description
 from workbench.models.claude import FAST_MODEL
 from workbench.redaction import redact_within
@@ -45,16 +45,6 @@ class Prompt:
     def describe(self) -> dict[str, Any]:
         described: dict[str, Any] = redact_within({"kind": "prompt", "template": self.template, "system": self.system})
         return described | self.model.describe()
-
-    def endpoint(self) -> Endpoint:
-        if isinstance(self.model, Absent):
-            name = self.model.describe()["model"]
-            needs = "ANTHROPIC_API_KEY and the same address" if name.startswith("claude") else "that model"
-            raise WorkbenchError(
-                f"This stored prompt ran on {name}, which is not set up here. It needs {needs}. To give it a model, "
-                "use wb.Prompt(prompt.template, system=prompt.system, model=...), or .explore(model=...)."
-            )
-        return self.model.connect()
 
     def chat(self, case: Case) -> Chat:
         variables = {**case.get("vars", {}), "input": case["input"]}

@@ -1,18 +1,19 @@
-"""Sends a stage's calls as Message Batches, at half the price. The pipeline drives it as it does a Lane."""
+"""Sends calls as Message Batches, at half the price. A ledger keeps any from being paid for twice."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, wait
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from workbench.cases.values import digest, encode
+from workbench.cases.values import decode, digest, encode
 from workbench.errors import WorkbenchError
 from workbench.models import loop
 from workbench.models.claude import Claude
 from workbench.running import faults
-from workbench.running.lane import Call
-from workbench.store import batch_ledger
+from workbench.running.lane import Attempt
+from workbench.store import disk
 from workbench.store.folder import Folder
 from workbench.wording import count, tell
 
@@ -28,20 +29,16 @@ class BatchFault(Exception):
 class BatchLane:
     """Nothing is sent until `ready`, so that a stage fed one output at a time still makes one batch."""
 
+    backed_up = False
+
     def __init__(
-        self,
-        model: Claude,
-        folder: Folder,
-        *,
-        ready: Callable[[], bool],
-        lock: threading.RLock,
-        done: Callable[[Call], None],
+        self, model: Claude, folder: Folder, *, ready: Callable[[object], bool], lock: threading.RLock
     ) -> None:
-        self._model, self._folder, self._ready, self._lock, self._done = model, folder, ready, lock, done
+        self._model, self._folder, self._ready, self._lock = model, folder, ready, lock
         self._client, self._described = model.client(), model.describe()
-        self._paid = batch_ledger.outstanding(folder)
-        self._unsent: dict[str, Call] = {}
-        self._sent: dict[str, dict[str, Call]] = {}
+        self._paid = _outstanding(folder)
+        self._unsent: dict[str, Attempt] = {}
+        self._sent: dict[str, dict[str, Attempt]] = {}
         self._pause, self._due, self._faults = _FIRST_PAUSE, 0.0, 0
         self._creating: Future[str] | None = None
         self.collected: set[str] = set()
@@ -51,13 +48,15 @@ class BatchLane:
     def busy(self) -> bool:
         return bool(self._unsent or self._sent)
 
-    def submit(self, job: Any, chat: Any) -> None:
-        id = digest([job.result["id"], job.result["repeat"], self._described, chat["messages"], chat.get("schema")])
+    def submit(self, call: Attempt) -> None:
+        chat, trial = call.request, call.trial
+        assert trial is not None
+        id = digest([trial.id, trial.repeat, self._described, chat["messages"], chat.get("schema")])
         waiting = self._sent.setdefault(self._paid[id], {}) if id in self._paid else self._unsent
-        waiting[id] = Call(job, chat)
+        waiting[id] = call
 
     def work_inline(self, _: float) -> bool:
-        if self.paused or not self.busy or not self._ready() or monotonic() < self._due:
+        if self.paused or not self.busy or not self._ready(self) or monotonic() < self._due:
             return False
         try:
             for requests in self._parts():
@@ -100,14 +99,15 @@ class BatchLane:
                 part, size = [], 0
             part.append(request)
             size += len(encode(request))
-        yield from [part] * bool(part)
+        if part:
+            yield part
 
     def _send(self, requests: list[Any]) -> None:
         ids = [request["custom_id"] for request in requests]
 
         async def create() -> str:
             batch = await self._client.messages.batches.create(requests=requests, **self._model.transport)
-            batch_ledger.enter(self._folder, batch.id, ids)
+            _enter(self._folder, batch.id, ids)
             return batch.id
 
         self._creating = loop.start(create())
@@ -143,7 +143,7 @@ class BatchLane:
                 raise
             raise WorkbenchError(
                 f"Batch {batch} was paid for, and this key cannot find it. Use the key that sent it. "
-                f"To give it up and send its requests again, delete {batch_ledger.path_of(self._folder, batch)}."
+                f"To give it up and send its requests again, delete {_ledger_entry(self._folder, batch)}."
             ) from None
         if found is None:
             return
@@ -154,7 +154,7 @@ class BatchLane:
                 except (BatchFault, ConnectionError) as error:
                     call.error = error
                 self.collected.add(id)
-                self._done(call)
+                call.then(call)
 
     def _reply(self, result: Any) -> Any:
         if result is not None and result.type == "succeeded":
@@ -162,3 +162,33 @@ class BatchLane:
         if result is not None and result.type == "errored":
             raise BatchFault(f"{result.error.error.type}: {result.error.error.message}")
         raise BatchFault(f"the request {result.type if result else 'was lost'} in its batch. Run it again")
+
+
+def _outstanding(folder: Folder) -> dict[str, str]:
+    """From each request's id to its batch's."""
+    entries = (decode(path.read_bytes()) for path in sorted((folder.local / "batches").glob("*.json")))
+    return {request: entry["batch"] for entry in entries for request in entry["requests"]}
+
+
+def _ledger_entry(folder: Folder, batch: str) -> Path:
+    return folder.local / "batches" / f"{digest(batch)}.json"
+
+
+def _enter(folder: Folder, batch: str, requests: Collection[str]) -> None:
+    """With no requests left, the batch is forgotten."""
+    path = _ledger_entry(folder, batch)
+    if requests:
+        disk.replace(path, encode({"batch": batch, "requests": list(requests)}))
+    else:
+        path.unlink(missing_ok=True)
+
+
+def strike_collected(folder: Folder, collected: Collection[str]) -> None:
+    with folder.locked():
+        left: dict[str, list[str]] = {}
+        for request, batch in _outstanding(folder).items():
+            waiting = left.setdefault(batch, [])
+            if request not in collected:
+                waiting.append(request)
+        for batch, requests in left.items():
+            _enter(folder, batch, requests)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
-from workbench.cases.results import Output
+from workbench.cases.trials import Output
 from workbench.errors import WorkbenchError
 from workbench.models import loop
 from workbench.models.chat import Endpoint

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from typing import Any, Literal, Self
 
-from workbench.cases.results import as_text
+from workbench.cases.trials import as_text
 from workbench.errors import WorkbenchError
 from workbench.redaction import redact, traceback_of
 from workbench.wording import clip

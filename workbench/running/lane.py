@@ -11,6 +11,7 @@ from queue import SimpleQueue
 from time import monotonic, thread_time
 from typing import Any
 
+from workbench.cases.trials import Trial
 from workbench.errors import WorkbenchError
 from workbench.models import loop
 from workbench.models.chat import Endpoint
@@ -22,11 +23,15 @@ _ALIKE_FAULTS = 5
 
 
 @dataclass(slots=True, eq=False)
-class Call:
-    """One attempt. A retry is a new Call, so a late answer to an abandoned one is recognised and dropped."""
+class Attempt:
+    """One try at a call. A retry is a new one, so a late answer to an abandoned one is recognised and dropped."""
 
-    job: Any
     request: Any
+    then: Callable[["Attempt"], None]
+    """Is given the last attempt, with its value or its error."""
+    trial: Trial | None = None
+    opens: bool = False
+    """It is its trial's first call, so nothing has been paid for that trial yet."""
     number: int = 1
     retries: int = 0
     started: float | None = None
@@ -35,9 +40,12 @@ class Call:
     error: BaseException | None = None
     cancel: Callable[[], object] | None = None
 
+    def afresh(self) -> "Attempt":
+        return Attempt(self.request, self.then, self.trial, self.opens, self.number, self.retries)
+
 
 class Lane:
-    """Every method but the calls themselves runs under the run's one lock, and so does `done`."""
+    """Every method but the calls themselves runs under the run's one lock, and so does an attempt's `then`."""
 
     def __init__(
         self,
@@ -48,16 +56,15 @@ class Lane:
         concurrency: int | None,
         timeout: float | None,
         lock: threading.RLock,
-        done: Callable[[Call], None],
         halt: Callable[[BaseException], None],
     ) -> None:
         self._endpoint, self._who, self._from_provider = endpoint, who, from_provider
-        self._timeout, self._lock, self._done, self._halt = timeout, lock, done, halt
+        self._timeout, self._lock, self._halt = timeout, lock, halt
         self._throttle = Throttle(concurrency or endpoint.concurrency, not endpoint.is_async, timeout)
-        self._ready: deque[Call] = deque()
-        self._later: list[tuple[float, int, Call]] = []
-        self._flying: set[Call] = set()
-        self._queue: SimpleQueue[Call | None] = SimpleQueue()
+        self._ready: deque[Attempt] = deque()
+        self._later: list[tuple[float, int, Attempt]] = []
+        self._flying: set[Attempt] = set()
+        self._queue: SimpleQueue[Attempt | None] = SimpleQueue()
         self._threads = 0
         self._context = contextvars.copy_context()
         # With nothing to time out, a lone function runs on the caller's thread, where its state may be tied.
@@ -70,17 +77,21 @@ class Lane:
     def busy(self) -> bool:
         return bool(self._flying or self._ready or self._later)
 
-    def submit(self, job: Any, request: Any) -> None:
-        self._ready.append(Call(job, request))
+    @property
+    def backed_up(self) -> bool:
+        return bool(self._ready)
+
+    def submit(self, call: Attempt) -> None:
+        self._ready.append(call)
         if not self._flying or self._throttle.window > 1:
             self._pump()
 
     def withdraw(self) -> int:
-        """Drop the calls that have not started, and say how many."""
-        dropped = len(self._ready) + len(self._later)
-        self._ready.clear()
-        self._later.clear()
-        return dropped
+        """Drop the waiting calls that would open a trial, and say how many."""
+        before = len(self._ready) + len(self._later)
+        self._ready = deque(call for call in self._ready if not call.opens)
+        self._later = sorted(entry for entry in self._later if not entry[2].opens)
+        return before - len(self._ready) - len(self._later)
 
     def trust(self) -> None:
         """The endpoint is known to work, so no run of faults can mean that every case would fail."""
@@ -97,11 +108,9 @@ class Lane:
             for call in overdue:
                 self._abandon(call)
                 self._throttle.overran(len(self._flying))
-                self._settle(
-                    Call(
-                        call.job, call.request, call.number, seconds=self._timeout, error=faults.Overran(self._timeout)
-                    )
-                )
+                overran = call.afresh()  # The abandoned one may yet be given its late answer.
+                overran.seconds, overran.error = self._timeout, faults.Overran(self._timeout)
+                self._settle(overran)
         self._pump()
 
     def work_inline(self, seconds: float) -> bool:
@@ -137,7 +146,7 @@ class Lane:
         while (call := self._queue.get()) and self._call(call):
             pass
 
-    def _call(self, call: Call) -> bool:
+    def _call(self, call: Attempt) -> bool:
         if call not in self._flying:
             return False
         call.started, cpu = monotonic(), thread_time()
@@ -150,7 +159,7 @@ class Lane:
         call.seconds = monotonic() - call.started
         return self._ended(call, thread_time() - cpu)
 
-    async def _await(self, call: Call) -> None:
+    async def _await(self, call: Attempt) -> None:
         if call not in self._flying:
             return
         call.started = monotonic()
@@ -161,7 +170,7 @@ class Lane:
         call.seconds = monotonic() - call.started
         self._ended(call, 0)
 
-    def _ended(self, call: Call, cpu_seconds: float) -> bool:
+    def _ended(self, call: Attempt, cpu_seconds: float) -> bool:
         with self._lock:
             if call not in self._flying:
                 return False
@@ -177,14 +186,14 @@ class Lane:
             self._pump()
             return True
 
-    def _settle(self, call: Call) -> None:
+    def _settle(self, call: Attempt) -> None:
         try:
             if call.error is None or not self._postponed(call, call.error):
-                self._done(call)
+                call.then(call)
         except BaseException as error:
             self._halt(error)
 
-    def _postponed(self, call: Call, error: BaseException) -> bool:
+    def _postponed(self, call: Attempt, error: BaseException) -> bool:
         """Whether the call will be made again. Raises if the whole run must stop."""
         if isinstance(error, KeyboardInterrupt):
             raise error
@@ -201,7 +210,10 @@ class Lane:
             raise faults.stopping(error, self._who)
         else:
             return False
-        retry = Call(call.job, call.request, call.number + 1, call.retries + (meaning == "retry"))
+        retry = call.afresh()
+        retry.number += 1
+        if meaning == "retry":
+            retry.retries += 1
         heapq.heappush(self._later, (again, id(retry), retry))
         return True
 
@@ -216,7 +228,7 @@ class Lane:
         self._early_faults.append(faults.describe(error))
         return self._early_faults.count(self._early_faults[-1]) >= _ALIKE_FAULTS
 
-    def _abandon(self, call: Call) -> None:
+    def _abandon(self, call: Attempt) -> None:
         self._flying.remove(call)
         if call.cancel:
             call.cancel()
@@ -226,4 +238,4 @@ class Lane:
     def _restart_unstarted(self) -> None:
         for call in [call for call in self._flying if call.started is None]:
             self._abandon(call)
-            self._ready.appendleft(Call(call.job, call.request, call.number, call.retries))
+            self._ready.appendleft(call.afresh())

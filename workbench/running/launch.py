@@ -1,29 +1,35 @@
-"""Starts runs: picks their cases, names them, and takes what earlier runs can give."""
+"""A run from start to end: its cases, its name, the answers that it can take over, and storing it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from itertools import count
+from time import monotonic
 from typing import Any
 
+from workbench.cases.results import Result, to_result
 from workbench.cases.schema import Case
 from workbench.cases.selection import Where, select
+from workbench.cases.trials import Failure, Output, Trial
 from workbench.errors import WorkbenchError
 from workbench.formats.outputs import matched
-from workbench.models.caching import note_shared
-from workbench.models.claude import Claude
-from workbench.running import jobs as job_lists
-from workbench.running.pipeline import Job, Tally
-from workbench.running.plan import Plan, at_least_one, make_plan
-from workbench.running.recording import record
-from workbench.scoring.criteria import describe_checks
+from workbench.models.chat import CallFailed
+from workbench.models.prices import usage_of
+from workbench.running import reuse as earlier_runs
+from workbench.running.batches import strike_collected
+from workbench.running.plan import Plan, at_least_one, make_plan, secrets_for
+from workbench.running.runner import Runner, Watch
+from workbench.running.targets import as_answer
+from workbench.scoring.scorers import describe_checks
 from workbench.store.case_store import CaseStore
-from workbench.store.run_store import RunInfo, StoredRun, list_runs
+from workbench.store.run_store import RunInfo, RunJournal, StoredRun, list_runs
 from workbench.store.versions import Snapshot
-from workbench.wording import quote, tell
+from workbench.wording import count as counted
+from workbench.wording import dollars, quote, tell
 
-Watch = Callable[[Tally], None]
 Progress = Callable[[str], AbstractContextManager[Watch]]
-"""From a run's name to what follows it. The run stops if that raises."""
+"""From a run's name to what follows it."""
+Trials = Sequence[tuple[Case, Trial]]
 
 
 def run_set(
@@ -39,24 +45,28 @@ def run_set(
     **options: Any,
 ) -> tuple[StoredRun, Plan]:
     """`options` are those of `make_plan`."""
-    snapshot = store.snapshot()
+    snapshot, earlier = store.snapshot(), list_runs(store.folder)
     cases = _chosen(store, snapshot, where, split)
     plan = make_plan(target, cases, **options)
     if plan.target is None:
         raise WorkbenchError("The target is None. Pass the function itself, without calling it, or a wb.Prompt.")
-    repeats = at_least_one("repeats", repeats)
-    jobs = job_lists.jobs_for(plan.target, cases, repeats)
-    earlier = list_runs(store.folder)
-    name = name_for(name, earlier)
-    namesakes = [run for run in reversed(earlier) if run.info.name == name]
-    if reuse or (reuse is None and plan.target.model is not None):
-        job_lists.reuse(jobs, namesakes)
-    elif reuse is None and namesakes and not namesakes[0].info.finished:
-        tell(f"The last run named {name!r} is unfinished. This one starts afresh; reuse=True would carry it on.")
-    if isinstance(plan.target.model, Claude):
-        note_shared([job.request for job in jobs if "output" not in job.result])
-    settings = {"name": name, "target": plan.target.settings, "repeats": repeats}
-    return launch(store, snapshot, plan, jobs, progress, **settings, **_scope(snapshot, cases, split, earlier)), plan
+    repeats, name = at_least_one("repeats", repeats), name_for(name, earlier)
+    keys = map(plan.target.request_key, cases)
+    trials = [(case, Trial(case["id"], n, key)) for case, key in zip(cases, keys, strict=True) for n in range(repeats)]
+
+    sources = earlier_runs.sources(plan.target, [run for run in earlier if run.info.name == name], split, reuse)
+    taken = earlier_runs.answers((trial for _, trial in trials), sources)
+    to_call = [(case, trial) for case, trial in trials if (trial.id, trial.repeat) not in taken] if taken else trials
+    if taken:  # These go first, so that a run which is stopped again never holds fewer results.
+        by_id = {case["id"]: case for case in cases}
+        trials = [*((by_id[trial.id], trial) for trial in taken.values()), *to_call]
+    plan.target.expect([case for case, _ in to_call])
+
+    info = _info(
+        snapshot, plan, trials, name, plan.target.describe(), repeats, **_scope(snapshot, cases, split, earlier)
+    )
+    resumed = bool(reuse and sources and not sources[0].info.finished)
+    return _carry_out(store, snapshot, info, replace(plan, resumed=resumed), trials, progress), plan
 
 
 def score_set(
@@ -72,12 +82,45 @@ def score_set(
 ) -> tuple[StoredRun, Plan]:
     snapshot, earlier = store.snapshot(), list_runs(store.folder)
     cases = _chosen(store, snapshot, where, split)
-    jobs = job_lists.jobs_of_outputs(cases, matched(outputs, cases, list(store.current().values()), columns))
-    plan = make_plan(None, cases, **options)
-    repeats = 1 + max(job.result["repeat"] for job in jobs)
-    settings = {"name": name_for(name, earlier), "target": {"kind": "recorded", "name": "recorded outputs"}}
-    scope = _scope(snapshot, cases, split, earlier)
-    return launch(store, snapshot, plan, jobs, progress, repeats=repeats, **settings, **scope), plan
+    recorded = matched(outputs, cases, list(store.current().values()), columns)
+    missing = [Failure("target", "no output was recorded for this case")]
+    trials = [
+        (case, _recorded(Trial(case["id"], repeat), output))
+        for case in cases
+        for repeat, output in enumerate(recorded[case["id"]] or missing)
+    ]
+    plan, target = make_plan(None, cases, **options), {"kind": "recorded", "name": "recorded outputs"}
+    repeats = 1 + max(trial.repeat for _, trial in trials)
+    info = _info(
+        snapshot, plan, trials, name_for(name, earlier), target, repeats, **_scope(snapshot, cases, split, earlier)
+    )
+    return _carry_out(store, snapshot, info, plan, trials, progress), plan
+
+
+def rescore_run(
+    store: CaseStore, run: StoredRun, progress: Progress, name: str, **options: Any
+) -> tuple[StoredRun, Plan]:
+    snapshot, old = store.snapshot(), run.info
+    cases = select(snapshot.cases, split=old.split)
+    ran = set(run.table["id"].to_pylist())
+    plan = make_plan(None, [case for case in cases if case["id"] in ran], **options)
+    trials = earlier_runs.to_rescore(run, cases, old.has_checks(describe_checks(plan.checks)))
+    if not trials:
+        raise WorkbenchError(f"Every case of {old.name!r} is now retired, held out or changed. Run it again.")
+    if left_out := run.table.num_rows - len(trials):
+        tell(f"Left out {counted(left_out, 'result')} whose case is now retired, held out or sends something else.")
+    scope = {"split": old.split, "look": old.look, "filtered": len(trials) < len(cases) * old.repeats}
+    info = _info(snapshot, plan, trials, name_for(name, ()), old.target, old.repeats, **scope, rescored_from=old.id)
+    return _carry_out(store, snapshot, info, plan, trials, progress), plan
+
+
+def name_for(name: str | None, earlier: Sequence[StoredRun]) -> str:
+    if name is None:
+        taken = {run.info.name for run in earlier}
+        return next(f"run-{number}" for number in count(len(earlier) + 1) if f"run-{number}" not in taken)
+    if not isinstance(name, str) or not name.strip() or not name.isprintable():
+        raise WorkbenchError(f"name={quote(name)} cannot name a run. Use one line of text, such as 'v1'.")
+    return name
 
 
 def _chosen(store: CaseStore, snapshot: Snapshot, where: Where, split: str) -> list[Case]:
@@ -96,24 +139,68 @@ def _scope(snapshot: Snapshot, cases: Sequence[Case], split: str, earlier: Seque
     return {"split": split, "filtered": filtered, "look": look}
 
 
-def name_for(name: str | None, earlier: Sequence[StoredRun]) -> str:
-    if name is None:
-        taken = {run.info.name for run in earlier}
-        return next(f"run-{number}" for number in count(len(earlier) + 1) if f"run-{number}" not in taken)
-    if not isinstance(name, str) or not name.strip() or not name.isprintable():
-        raise WorkbenchError(f"name={quote(name)} cannot name a run. Use one line of text, such as 'v1'.")
-    return name
+def _recorded(trial: Trial, output: Any) -> Trial:
+    try:
+        if isinstance(output, Failure):
+            raise CallFailed(output)
+        trial.answer = as_answer(output)
+    except CallFailed as failed:
+        trial.error = failed.failure
+    if isinstance(output, Output):
+        trial.usage["target"] = usage_of(output)
+    return trial
 
 
-def launch(
-    store: CaseStore, snapshot: Snapshot, plan: Plan, jobs: Sequence[Job], progress: Progress, **settings: Any
-) -> StoredRun:
-    info = RunInfo(
-        version=snapshot.version,
-        checks=describe_checks(plan.checks),
-        judge=plan.judge.describe() if plan.judge else None,
-        **{"planned": len(jobs), **settings},
+def _info(
+    snapshot: Snapshot, plan: Plan, trials: Trials, name: str, target: dict[str, Any], repeats: int, **scope: Any
+) -> RunInfo:
+    scoring: dict[str, Any] = {"checks": describe_checks(plan.checks), "judge": plan.judge and plan.judge.describe()}
+    return RunInfo(
+        name=name, version=snapshot.version, target=target, repeats=repeats, planned=len(trials), **scoring, **scope
     )
+
+
+def _carry_out(
+    store: CaseStore, snapshot: Snapshot, info: RunInfo, plan: Plan, trials: Trials, progress: Progress
+) -> StoredRun:
+    """Whether it finishes or is stopped, what it has is stored."""
+    results: dict[tuple[str, int], Result] = {}
+
+    def keep(_: Case, trial: Trial) -> None:
+        journal.add(result := to_result(trial))
+        results[trial.id, trial.repeat] = result
+
+    def kept() -> str:
+        return (
+            f"{len(results):,} of {len(trials):,} results are kept in .runs[{info.name!r}]. "
+            f"To do the rest, run again with name={info.name!r} and reuse=True."
+        )
+
     store.flush()
+    began, secrets = monotonic(), secrets_for(snapshot.cases)
     with progress(info.name) as watch:
-        return record(store.folder, snapshot, info, plan, jobs, watch)
+        runner = Runner(plan, secrets, keep, watch, store.folder)
+        snapshot.freeze(store.folder)
+        journal = RunJournal(store.folder, info)
+        try:
+            try:
+                with runner:
+                    runner.add(trials)
+                    runner.wait()
+                info.finished = runner.tally.done == len(trials)
+            finally:
+                info.seconds = monotonic() - began
+                stored = journal.close(snapshot.table, list(results.values()))
+        except (WorkbenchError, KeyboardInterrupt) as stop:
+            if not results:
+                raise
+            if isinstance(stop, WorkbenchError):
+                raise type(stop)(f"{stop} {kept()}") from None
+            tell(f"Interrupted. {kept()}")
+            raise KeyboardInterrupt from None
+    assert stored is not None
+    if collected := runner.collected():
+        strike_collected(store.folder, collected)
+    if not info.finished:
+        tell(f"Stopped at the budget, with {dollars(runner.tally.cost)} spent. {kept()}")
+    return stored

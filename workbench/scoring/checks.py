@@ -6,33 +6,33 @@ from decimal import Decimal
 from typing import Any
 
 from workbench.cases import check_types as types
-from workbench.cases.results import Output, Verdict
+from workbench.cases.trials import Grade, Output
 from workbench.cases.values import answer
 from workbench.models.embeddings import embed
-from workbench.scoring.expected import NOT_JSON, check_expected, parse_json
+from workbench.scoring.criteria import NOT_JSON, check_expected, parse_json
 from workbench.scoring.text import as_number, bare
 from workbench.wording import clip, quote
 
 PATTERN_SECONDS = 2
-Finding = tuple[bool, str]
+Observation = tuple[bool, str]
 """Whether it holds, and what was seen. The words are true either way, since a check may be negated."""
 
 
-def apply_check(entry: dict[str, Any], output: Output) -> Verdict:
+def apply_check(entry: dict[str, Any], output: Output) -> Grade:
     name = entry.get("name") or entry["type"]
     try:
         check = types.parse_check(entry)
         if isinstance(check, types.Unsupported):
-            return Verdict(name, None, f"{check.what} cannot be checked here. Replace it in the case's checks")
+            return Grade(name, None, f"{check.what} cannot be checked here. Replace it in the case's checks")
         holds, seen = _find(check, output)
     except TimeoutError:
-        return Verdict(name, None, f"the pattern was still searching after {PATTERN_SECONDS} s. Simplify it")
+        return Grade(name, None, f"the pattern was still searching after {PATTERN_SECONDS} s. Simplify it")
     except Exception as error:
-        return Verdict(name, None, f"{type(error).__name__}: {error}")
-    return Verdict(name, holds != check.negate, f"{seen}, and must not" if holds and check.negate else seen)
+        return Grade(name, None, f"{type(error).__name__}: {error}")
+    return Grade(name, holds != check.negate, f"{seen}, and must not" if holds and check.negate else seen)
 
 
-def _find(check: types.Check, output: Output) -> Finding:
+def _find(check: types.Check, output: Output) -> Observation:
     import regex
 
     match check:
@@ -65,7 +65,7 @@ def _find(check: types.Check, output: Output) -> Finding:
     raise NotImplementedError(type(check).__name__)
 
 
-def _python(check: types.BarePython, output: str) -> Finding:
+def _python(check: types.BarePython, output: str) -> Observation:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(output.strip())
@@ -79,7 +79,7 @@ def _python(check: types.BarePython, output: str) -> Finding:
     return True, f"defines {', '.join(names)}"
 
 
-def _regex(check: types.BareRegex, output: str) -> Finding:
+def _regex(check: types.BareRegex, output: str) -> Observation:
     import regex
 
     if "\n" in output or output.startswith("`"):
@@ -99,7 +99,7 @@ def _regex(check: types.BareRegex, output: str) -> Finding:
     return not faults, "; ".join(faults) or "matches and rejects the samples"
 
 
-def _schema(check: types.JsonSchema, output: str) -> Finding:
+def _schema(check: types.JsonSchema, output: str) -> Observation:
     import jsonschema
     from referencing import Registry
 
@@ -111,7 +111,7 @@ def _schema(check: types.JsonSchema, output: str) -> Finding:
     return fault is None, "follows the schema" if fault is None else f"{fault.json_path}: {clip(fault.message, 200)}"
 
 
-def _tools(check: types.Tools, called: list[str]) -> Finding:
+def _tools(check: types.Tools, called: list[str]) -> Observation:
     faults = [f"did not call {name}" for name in check.called if name not in called]
     faults += [f"called {name}" for name in check.never if name in called]
     return not faults, "; ".join(faults) or f"called {', '.join(dict.fromkeys(called)) or 'no tool'}"

@@ -1,122 +1,50 @@
-"""Scores an output against the criteria that need no judge, and sums verdicts up into a status."""
+"""The criteria of a case that code can grade at once: the expected answer, phrases and length."""
 
-import inspect
-import numbers
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from workbench.cases.results import Output, Result, Score, Verdict, as_text
-from workbench.cases.schema import Case, CaseView
-from workbench.cases.values import text as as_plain_text
-from workbench.errors import WorkbenchError
-from workbench.models import loop
-from workbench.models.identity import fingerprint, name_of
-from workbench.redaction import redact, traceback_of
-from workbench.scoring import text
-from workbench.scoring.checks import apply_check
-from workbench.scoring.expected import check_expected
-from workbench.wording import quote
+import msgspec
 
-CustomCheck = Callable[[Output, CaseView], Any]
-Checks = CustomCheck | Iterable[CustomCheck] | Mapping[str, CustomCheck]
+from workbench.cases.schema import Case
+from workbench.cases.trials import Grade
+from workbench.cases.values import decode, dumps
+from workbench.cases.values import text as as_plain_text
+from workbench.scoring import text
+from workbench.scoring.text import same_answer
+from workbench.wording import clip, quote
 
 NOT_RETRIEVED = "retrieval: the needed fact was not retrieved"
 RETRIEVED = "generation: the needed fact was retrieved, and the answer is still wrong"
+NOT_JSON = object()
+_MISSING = object()
+_FENCE = re.compile(r"```[ \t]*[a-zA-Z]*")
 
 
-def named_checks(checks: Checks) -> dict[str, CustomCheck]:
-    if isinstance(checks, Mapping) and "type" not in checks:
-        pairs = list(checks.items())
-    else:
-        listed: list[Any] = [checks] if callable(checks) or isinstance(checks, str | Mapping) else list(checks)
-        pairs = [(name_of(check), check) for check in listed]
-    named: dict[str, CustomCheck] = {}
-    for name, check in pairs:
-        try:
-            inspect.signature(check).bind("output", "case")
-        except (TypeError, ValueError):
-            raise WorkbenchError(
-                f"{quote(check)} is not a check. In checks=, pass functions (output, case) -> bool. "
-                "An entry such as {'type': 'json'} belongs in a case's own `checks` field."
-            ) from None
-        named[_unused(name, named)] = check
-    return named
-
-
-def describe_checks(checks: Mapping[str, CustomCheck]) -> list[dict[str, Any]]:
-    return [{"name": name, "code": fingerprint(check)} for name, check in sorted(checks.items())]
-
-
-def quick_verdicts(case: Case, output: Output) -> list[Verdict]:
-    """The criteria that take microseconds and cannot hang."""
-    verdicts = check_expected(output, case["expected"]) if "expected" in case else []
+def grade_criteria(case: Case, output: str) -> list[Grade]:
+    grades = check_expected(output, case["expected"]) if "expected" in case else []
     if "must_contain" in case or "must_not_contain" in case:
         searched = text.searchable(output)
         if "must_contain" in case:
             missing = [phrase for phrase in case["must_contain"] if not text.contains(searched, phrase)]
-            verdicts.append(_phrases("must_contain", "missing", missing))
+            grades.append(_phrases("must_contain", "missing", missing))
         if "must_not_contain" in case:
             present = [phrase for phrase in case["must_not_contain"] if text.contains(searched, phrase)]
-            verdicts.append(_phrases("must_not_contain", "must not say", present))
+            grades.append(_phrases("must_not_contain", "must not say", present))
     if "min_words" in case or "max_words" in case:
         words = text.count_words(output)
         if (least := case.get("min_words")) is not None:
-            verdicts.append(Verdict("min_words", words >= least, f"{words} words; the minimum is {least}"))
+            grades.append(Grade("min_words", words >= least, f"{words} words; the minimum is {least}"))
         if (most := case.get("max_words")) is not None:
-            verdicts.append(Verdict("max_words", words <= most, f"{words} words; the maximum is {most}"))
-    return verdicts
+            grades.append(Grade("max_words", words <= most, f"{words} words; the maximum is {most}"))
+    return grades
 
 
-def _phrases(name: str, fault: str, phrases: list[str]) -> Verdict:
-    return Verdict(name, False, f"{fault}: {', '.join(map(quote, phrases))}") if phrases else Verdict(name, True)
+def _phrases(name: str, fault: str, phrases: list[str]) -> Grade:
+    return Grade(name, False, f"{fault}: {', '.join(map(quote, phrases))}") if phrases else Grade(name, True)
 
 
-def slow_verdicts(case: Case, output: Output, checks: Mapping[str, CustomCheck]) -> tuple[list[Verdict], str | None]:
-    """The case's `checks` and the run's own, with the traceback of the first that raised."""
-    verdicts = [apply_check(entry, output) for entry in case.get("checks", ())]
-    traceback = None
-    for name, check in checks.items():
-        try:
-            answer = check(output, CaseView(case))
-            verdicts.append(_verdict(name, loop.wait_for(answer) if inspect.isawaitable(answer) else answer))
-        except Exception as error:
-            verdicts.append(Verdict(name, None, redact(as_text(f"{type(error).__name__}: {error}"))))
-            traceback = traceback or as_text(traceback_of(error))
-    return verdicts, traceback
-
-
-def _verdict(name: str, answer: Any) -> Verdict:
-    score = answer if isinstance(answer, Score) else Score(answer)
-    if type(score.passed).__name__ != "bool":  # NumPy's has the same name.
-        return Verdict(name, None, f"the check returned {quote(score.passed)}. Return True, False or a wb.Score")
-    value = float(score.value) if isinstance(score.value, numbers.Real) else None
-    reason = as_text(str(score.reason)) if score.reason else "" if score.passed else f"{name} failed"
-    return Verdict(name, bool(score.passed), reason, value)
-
-
-def conclude(verdicts: list[Verdict]) -> Result:
-    """The status and its reason. One undecided criterion makes an error, whatever the others say."""
-    if len(verdicts) == 1 and verdicts[0].passed and not verdicts[0].judged:
-        return {"status": "pass", "criteria": verdicts}
-    if not verdicts:
-        return {"status": "unscored"}
-    names: set[str] = set()
-    for verdict in verdicts:
-        verdict.name = _unused(verdict.name, names)
-        names.add(verdict.name)
-    result: Result = {"status": "pass", "criteria": verdicts}
-    if undecided := [verdict for verdict in verdicts if verdict.passed is None]:
-        reason = "; ".join(dict.fromkeys(v.reason if v.judged else f"{v.name}: {v.reason}" for v in undecided))
-        return result | {"status": "error", "error_in": "judge" if undecided[0].judged else "check", "reason": reason}
-    if failed := [verdict for verdict in verdicts if not verdict.passed]:
-        reasons = (f"{v.name}: {v.reason}" if v.judged else v.reason for v in failed)
-        result |= {"status": "fail", "reason": "; ".join(dict.fromkeys(reasons))}
-    if grades := [verdict.value for verdict in verdicts if verdict.judged and verdict.value is not None]:
-        result["score"] = sum(grades) / len(grades)
-    return result
-
-
-def clue(case: Case, output: Output) -> str | None:
+def clue(case: Case, output: str, context: Sequence[Any]) -> str | None:
     """For a failure with retrieved context: was what the answer lacks there to be used?"""
     said = text.searchable(output)
     needed = [phrase for phrase in case.get("must_contain", ()) if not text.contains(said, phrase)]
@@ -124,13 +52,51 @@ def clue(case: Case, output: Output) -> str | None:
         needed.append(text.bare(expected))
     if not needed:
         return None
-    retrieved = text.searchable("\n".join(map(as_plain_text, output.context)))
+    retrieved = text.searchable("\n".join(map(as_plain_text, context)))
     return RETRIEVED if all(text.contains(retrieved, phrase) for phrase in needed) else NOT_RETRIEVED
 
 
-def _unused(name: str, taken: Iterable[str]) -> str:
-    unused, number = name, 1
-    while unused in taken:
-        number += 1
-        unused = f"{name}_{number}"
-    return unused
+def parse_json(text: str, fenced: bool = True) -> Any:
+    """The JSON in the text or, if allowed, in its only code fence. NOT_JSON if there is none."""
+    parts = _FENCE.split(text, 3) if fenced else []
+    for candidate in [text, parts[1]] if len(parts) == 3 else [text]:
+        try:
+            return decode(str(candidate))
+        except (msgspec.DecodeError, RecursionError):
+            continue
+    return NOT_JSON
+
+
+def check_expected(output: str, expected: Any) -> list[Grade]:
+    if isinstance(expected, str):
+        passed = same_answer(output, expected)
+        return [Grade("expected", passed, "" if passed else f"expected {quote(expected)}, got {quote(str(output))}")]
+    found = parse_json(output)
+    if found is NOT_JSON:
+        reason = f"not JSON: {quote(str(output))}"
+        return [Grade(field.name, False, reason) for field in _fields("expected", expected, _MISSING)]
+    return list(_fields("expected", expected, found))
+
+
+def _fields(name: str, expected: Any, found: Any) -> Iterator[Grade]:
+    if isinstance(expected, dict) and expected:
+        for key, value in expected.items():
+            yield from _fields(
+                f"{name}.{key}", value, found.get(key, _MISSING) if isinstance(found, dict) else _MISSING
+            )
+    elif same_value(found, expected):
+        yield Grade(name, True)
+    else:
+        place = name.partition(".")[2]
+        got = "it is missing" if found is _MISSING else f"got {clip(dumps(found))}"
+        yield Grade(name, False, f"{place and place + ': '}expected {clip(dumps(expected))}, {got}")
+
+
+def same_value(found: Any, expected: Any) -> bool:
+    if isinstance(expected, dict):
+        return isinstance(found, dict) and all(same_value(found.get(k, _MISSING), v) for k, v in expected.items())
+    if isinstance(expected, list):
+        return isinstance(found, list) and len(found) == len(expected) and all(map(same_value, found, expected))
+    if expected is None or not isinstance(found, str | int | float):
+        return found is expected
+    return same_answer(str(found), str(expected))

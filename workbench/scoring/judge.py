@@ -1,17 +1,21 @@
 """A model that grades the criteria which code cannot: what it is asked, and how its reply is read."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
-from workbench.cases.results import Output, Verdict
+from msgspec.structs import replace
+
 from workbench.cases.schema import Case
-from workbench.cases.values import prose
-from workbench.models.chat import CUT_OFF, Chat, Model
+from workbench.cases.trials import Answer, Grade, Output, Role, as_text
+from workbench.cases.values import digest, is_missing, prose
+from workbench.models.chat import CUT_OFF, Call, CallFailed, Chat, Model
 from workbench.models.choice import as_model
 from workbench.models.claude import JUDGE_MODEL
 from workbench.models.structured import json_objects, object_schema, quoted
+from workbench.redaction import Secrets
 from workbench.scoring.criteria import NOT_RETRIEVED, RETRIEVED
-from workbench.wording import clip
+from workbench.wording import clip, quote
 
 _INSTRUCTIONS = """\
 You grade one reply from an AI system against a list of criteria.
@@ -43,7 +47,7 @@ class Judge:
 
     def __init__(self, model: Model | str | None = None, *, rubric: str | None = None) -> None:
         self.model = as_model(model, JUDGE_MODEL)
-        self.rubric = None if rubric is None else prose(rubric)
+        self.rubric: str | None = None if rubric is None else Secrets().mask_data(prose(rubric))
 
     def __repr__(self) -> str:
         return f"Judge({self.model.describe()['model']!r}, rubric={self.rubric!r})"
@@ -73,15 +77,51 @@ class Judge:
             )
         return asked
 
-    def chat(self, case: Case, output: Output, again: bool = False) -> Chat:
-        criteria = self.criteria(case)
+
+class JudgeScorer:
+    """Asks the judge about all of a case's criteria in one call. It is never sent a credential."""
+
+    role: Role = "judge"
+
+    def __init__(self, judge: Judge, secrets: Secrets, reuses: bool) -> None:
+        self.callee, self._judge, self._secrets, self._reuses = judge.model, judge, secrets, reuses
+        self._described = judge.model.describe()
+
+    async def grade(self, case: Case, answer: Answer, earlier: Sequence[Grade], call: Call) -> Sequence[Grade]:
+        if not (names := list(self._judge.criteria(case))):
+            return ()
+        chat = self._chat(case, answer)
+        key = digest([self._described, chat])
+        given = [grade for grade in earlier if self._reuses and grade.request == key]
+        if given and all(grade.passed is not None for grade in given):
+            call.trust(self.callee)
+            return given
+        traceback = None
+        for again in (False, True):
+            try:
+                reply = await call(self.callee, self._chat(case, answer, again) if again else chat, "judge")
+            except CallFailed as failed:
+                reason, traceback = f"the judge failed: {failed.failure.reason}", failed.failure.traceback
+                break
+            try:
+                return [replace(grade, request=key) for grade in _read(reply, names, answer)]
+            except ValueError as fault:
+                reason = f"the judge's reply is no verdict, as {fault}: {quote(_text_of(reply), 2000)}"
+        return [Grade(name, None, reason, by="judge", error=traceback, request=key) for name in names]
+
+    def fail(self, case: Case, reason: str) -> Sequence[Grade]:
+        return [Grade(name, False, reason, 1.0, by="judge") for name in self._judge.criteria(case)]
+
+    def _chat(self, case: Case, answer: Answer, again: bool = False) -> Chat:
+        mask, mask_data = self._secrets.mask, self._secrets.mask_data
+        criteria = {name: mask(asked) for name, asked in self._judge.criteria(case).items()}
         evidence = {
-            "history": case.get("history"),
-            "variables": case.get("vars"),
-            "input": case["input"],
-            "retrieved_context": output.context if output.retrieves else None,
-            "tool_calls": output.trace,
-            "reply": output.text,
+            "history": mask_data(case.get("history")),
+            "variables": mask_data(case.get("vars")),
+            "input": mask(case["input"]),
+            "retrieved_context": mask_data(answer.context),
+            "tool_calls": mask_data(answer.trace),
+            "reply": mask(answer.text),
         }
         keys = ", ".join(f'"{name}"' for name in criteria)
         parts = [
@@ -91,7 +131,7 @@ class Judge:
             '"reason" (your sentence), "passed" (true or false) and "score" (1 to 10).',
         ]
         fields = dict.fromkeys(criteria, _GRADE)
-        if output.retrieves:
+        if answer.context is not None:
             parts.append(_CONTEXT_QUESTION)
             fields["context"] = {"type": "string", "enum": list(_CLUES)}
         if again:
@@ -99,21 +139,28 @@ class Judge:
         turns = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": "\n\n".join(parts)}]
         return {"messages": turns, "schema": object_schema(**fields)}
 
-    def read(self, case: Case, output: Output, reply: Output) -> tuple[list[Verdict], str | None]:
-        """The verdicts, and the clue to a failure if there is one. ValueError says why a reply is no verdict."""
-        if reply.stop_reason in (*CUT_OFF, "refusal"):
-            raise ValueError(f"it stopped early ({reply.stop_reason})")
-        # A verdict that the judge merely quotes from the graded output is not the judge's.
-        planted = json_objects(output)
-        found = [data for data in json_objects(reply) if data not in planted or _is_all_of(reply, data)]
-        if len(found) != 1:
-            raise ValueError("it holds several JSON objects" if found else "it holds no JSON object of its own")
-        grades, names = found[0], list(self.criteria(case))
-        if len(names) == 1 and names[0] not in grades:
-            grades = {names[0]: grades, "context": grades.get("context")}
-        verdicts = [_verdict(name, grades.get(name)) for name in names]
-        missed = any(not verdict.passed and verdict.name not in ("tone", "refuse") for verdict in verdicts)
-        return verdicts, _CLUES.get(str(grades.get("context"))) if missed and output.retrieves else None
+
+def _text_of(reply: Any) -> str:
+    try:
+        return "" if is_missing(reply) else as_text(reply)
+    except ValueError:
+        return repr(reply)
+
+
+def _read(reply: Any, names: Sequence[str], answer: Answer) -> list[Grade]:
+    """ValueError says why a reply is no verdict."""
+    if isinstance(reply, Output) and reply.stop_reason in (*CUT_OFF, "refusal"):
+        raise ValueError(f"it stopped early ({reply.stop_reason})")
+    # A verdict that the judge merely quotes from the graded output is not the judge's.
+    text, planted = _text_of(reply), json_objects(answer.text)
+    found = [data for data in json_objects(text) if data not in planted or _is_all_of(text, data)]
+    if len(found) != 1:
+        raise ValueError("it holds several JSON objects" if found else "it holds no JSON object of its own")
+    (given,) = found
+    clue = None if answer.context is None else _CLUES.get(str(given.get("context")))
+    if len(names) == 1 and names[0] not in given:
+        given = {names[0]: given}
+    return [_grade(name, given.get(name), clue) for name in names]
 
 
 def _is_all_of(reply: str, data: dict[str, Any]) -> bool:
@@ -123,7 +170,7 @@ def _is_all_of(reply: str, data: dict[str, Any]) -> bool:
         return False
 
 
-def _verdict(name: str, grade: Any) -> Verdict:
+def _grade(name: str, grade: Any, clue: str | None) -> Grade:
     if not isinstance(grade, dict):
         raise ValueError(f"it does not grade {name}")
     passed, score = grade.get("passed", grade.get("pass")), grade.get("score")
@@ -131,4 +178,6 @@ def _verdict(name: str, grade: Any) -> Verdict:
         raise ValueError(f"it says neither true nor false for {name}")
     if isinstance(score, bool) or not isinstance(score, int | float) or not 1 <= score <= 10:
         raise ValueError(f"its score for {name} is {score!r}, not from 1 to 10")
-    return Verdict(name, passed, clip(Output(grade.get("reason") or "").text, 600), float(score), judged=True)
+    about_facts = not passed and name not in ("tone", "refuse")
+    reason = clip(as_text(grade.get("reason") or ""), 600)
+    return Grade(name, passed, reason, float(score), by="judge", clue=clue if about_facts else None)

@@ -18,8 +18,8 @@ from weakref import WeakMethod, WeakValueDictionary
 import msgspec
 
 from workbench.cases import columns
-from workbench.cases.bulk import in_bulk
 from workbench.cases.schema import Case
+from workbench.cases.selection import HoldOut
 from workbench.cases.values import encode
 from workbench.errors import WorkbenchError
 from workbench.store import disk, records
@@ -39,10 +39,13 @@ Plan = Callable[[Records], Iterable[Case]]
 
 class CaseStore:
     _latest: Snapshot | None
+    _held: HoldOut | None
     _jsonl_stamp: disk.Stamp
 
     def __init__(self, path: Path) -> None:
         self.folder = Folder(path)
+        self.origin: CaseStore | None = None
+        """The set that this one is a scratch copy of."""
         self._listeners: list[WeakMethod[Callable[[], None]]] = []
         self._load()
 
@@ -62,6 +65,19 @@ class CaseStore:
             self.current()
             return self._snapshot()
 
+    def hold_out(self) -> HoldOut:
+        """Retired cases stay held out. A scratch copy also hides what its original holds out."""
+        with self.folder.threads:
+            current = self.current()
+            if self._held is None:
+                self._held = HoldOut(frozenset(id for id, record in current.items() if "split" in record))
+            held = self._held
+        return HoldOut(held.ids | self.origin.hold_out().ids) if self.origin else held
+
+    def shown(self) -> list[Case]:
+        """The active cases that may be seen."""
+        return self.hold_out().shown(self.snapshot().cases)
+
     def change(self, why: str, plan: Plan, forget: Container[str] = ()) -> list[Change]:
         """Store the records that `plan` makes from the current ones, all or none.
 
@@ -70,9 +86,10 @@ class CaseStore:
         with self.folder.threads:
             if not self.folder.local.exists() and next(iter(plan(self.current())), None) is None:
                 return []
-            with self.folder.locked(), in_bulk():
+            with self.folder.locked():
                 self._sync()
                 if changes := self.planned(plan):
+                    self.folder.upgrade()
                     self._freeze_before(len(changes))
                     put = [after for _, after in changes if after["id"] not in forget]
                     self._commit(why, put, [after["id"] for _, after in changes if after["id"] in forget])
@@ -122,7 +139,6 @@ class CaseStore:
         files = (self.folder.cases_parquet, self.folder.cases_jsonl)
         return self._end != self._written or (self._end > 0 and not all(file.exists() for file in files))
 
-    @in_bulk()
     def _load(self) -> None:
         """Start again from the checkpoint. Without a usable one, the journal and cases.jsonl hold everything."""
         self._base: Records = {}
@@ -134,7 +150,7 @@ class CaseStore:
                 self._base = {record["id"]: record for record in saved}
                 self._written, self._jsonl_digest = head["journal"], head["jsonl"]
         self._records, self._end = dict(self._base), self._written
-        self._latest = None
+        self._latest = self._held = None
         self._jsonl_stamp = None
         self._synced: tuple[disk.Stamp, ...] = (None, None, None)
         self._journal_file: int | None = None
@@ -142,12 +158,14 @@ class CaseStore:
     def _sync(self, save: bool = True) -> None:
         checkpoint, journal, jsonl = self._stamps()
         size, file = (journal[0], journal[-1]) if journal else (0, None)
-        if checkpoint != self._checkpoint_stamp or size < self._end or self._journal_file not in (None, file):
+        journal_replaced = size < self._end or self._journal_file not in (None, file)
+        if checkpoint != self._checkpoint_stamp or journal_replaced:
             self._load()
         self._journal_file = file
         if size > self._end:
-            for entry, self._end in disk.read_journal(self.folder.journal, self._end):  # noqa: B020
+            for entry, end in disk.read_journal(self.folder.journal, self._end):
                 self._apply(entry["put"], entry.get("drop", ()))
+                self._end = end
         if jsonl is not None and jsonl != self._jsonl_stamp:
             self.folder.settings()  # A pull may have brought a newer format.
             data = self.folder.cases_jsonl.read_bytes()
@@ -167,7 +185,7 @@ class CaseStore:
         if save and (put or drop):
             self._freeze_before(len(put) + len(drop))
             self._commit("cases.jsonl", put, drop)
-        self._records, self._latest = merged, None
+        self._records, self._latest, self._held = merged, None, None
         if save:
             self._jsonl_digest = digest
             # Their file stays as they left it unless we have something to add, so a pull leaves git clean.
@@ -184,6 +202,8 @@ class CaseStore:
         for id in drop:
             self._records.pop(id, None)
         self._latest = None
+        if self._held and any(("split" in record) != self._held.hides(record["id"]) for record in put):
+            self._held = None
 
     def _write(self, jsonl: bool) -> None:
         lines = records.to_lines(self._records.values())

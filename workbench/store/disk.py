@@ -18,7 +18,7 @@ from workbench.errors import WorkbenchError
 if TYPE_CHECKING:
     import pyarrow as pa
 
-FORMAT = 1
+FORMAT = 2
 Stamp = tuple[int, ...] | None
 
 
@@ -107,7 +107,7 @@ def read_parquet(path: Path, columns: list[str] | None = None) -> pa.Table:
     import pyarrow.parquet as pq
 
     with _reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
-        return file.read(columns)
+        return file.read(columns and [name for name in columns if name in file.schema_arrow.names])
 
 
 def append(path: Path, line: bytes, at: int) -> int:

@@ -2,15 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import date
 from typing import Any
 from uuid import uuid4
 
-from workbench.cases.schema import DERIVED_ID, FIELDS, Case, check_whole, derive_id
+from workbench.cases.schema import CRITERIA, DERIVED_ID, FIELDS, Case, check_whole, derive_id
 from workbench.errors import Interface, WorkbenchError, nearest
-from workbench.store import merging, records
+from workbench.store import records, versions
 from workbench.store.case_store import CaseStore, Change, Plan
+from workbench.store.folder import Folder
 from workbench.store.records import Records, checksum, revised
+
+_CALLS = ("(add)", "(add_failure)")
+_LAST_MERGED = "(export)"
+"""In a case's `given`: the edit that was last merged, so that importing the file again undoes no later one."""
 
 
 def with_ids(cases: Sequence[Case]) -> list[str]:
@@ -49,44 +55,64 @@ def import_plan(
                 f"Nothing was imported: {len(other):,} of these ids, such as {other[0]!r}, belong to cases with "
                 f"other inputs. To add them as new cases, {interface.assign('id', 'meta')}."
             )
-    sent = merging.as_exported(store.folder, exported_from)
+    sent = _as_exported(store.folder, exported_from)
 
     def merge(record: Case, case: Case) -> Case | None:
-        return merging.merged(record, sent[record["id"]], case, columns) if record["id"] in sent else None
+        return _merged(record, sent[record["id"]], case, columns) if record["id"] in sent else None
 
-    return declaring(ids, cases, merge)
+    return upsert(ids, cases, merge)
 
 
 def _same_input(record: Case, text: str) -> bool:
     return checksum(text) in (checksum(record["input"]), record.get("given", {}).get("input"))
 
 
-def declaring(
-    ids: Sequence[str], cases: Sequence[Case], merge: Callable[[Case, Case], Case | None] = lambda record, case: None
+def upsert(
+    ids: Sequence[str],
+    cases: Sequence[Case],
+    merge: Callable[[Case, Case], Case | None] = lambda record, case: None,
+    call: str | None = None,
 ) -> Plan:
     """Add cases. For one that is there already, apply only the values that differ from those last given.
 
-    `merge` may decide otherwise, as it does for an export that comes back.
+    `merge` may decide otherwise, as it does for an export that comes back. A `call`, such as "add", states all the
+    criteria that it gives: one that it gave before and now leaves out is cleared, unless it has been edited since.
     """
-    today = date.today().isoformat()
+    today, mine = date.today().isoformat(), f"({call})"
 
     def plan(current: Records) -> Iterator[Case]:
         for id, case in zip(ids, cases, strict=True):
-            given = {name: checksum(value) for name, value in case.items() if value is not None and name != "id"}
+            given: dict[str, Any] = {
+                name: checksum(value) for name, value in case.items() if value is not None and name != "id"
+            }
             record = current.get(id)
             if record is None:
+                if call and (criteria := [name for name in CRITERIA if name in given]):
+                    given[mine] = criteria
                 yield _new({**case, "id": id, "reviewed": case.get("reviewed") or today, "given": given}, today)
-                continue
-            if merged := merge(record, case):
+            elif merged := merge(record, case):
                 yield merged
-                continue
-            before = record.get("given", {})
-            changes = {name: value for name, value in case.items() if given.get(name) != before.get(name)}
-            if changes:
-                kept = {name: mark for name, mark in before.items() if name not in changes}
-                yield revised(record, {"reviewed": today, **changes, "given": kept | given})
+            else:
+                yield _updated(record, case, given, mine if call else None, today)
 
     return plan
+
+
+def _updated(record: Case, case: Case, given: Mapping[str, int], call: str | None, today: str) -> Case:
+    """In `given`, a key in brackets lists the criteria that a call such as `add` gave."""
+    before = record.get("given", {})
+    changes = {name: value for name, value in case.items() if given.get(name) != before.get(name)}
+    left_out = [name for name in before.get(call, ()) if name not in case]
+    changes |= {name: None for name in left_out if checksum(record.get(name)) == before.get(name)}
+    after = {name: mark for name, mark in before.items() if name not in (*changes, *left_out)} | dict(given)
+    for key in _CALLS:
+        own = [name for name in before.get(key, ()) if name in after and (key == call or name not in given)]
+        new = [name for name in changes if key == call and name in CRITERIA and name in given]
+        after[key] = [name for name in CRITERIA if name in own or name in new]
+    after = {name: mark for name, mark in after.items() if mark != []}
+    if not changes and after == before:
+        return record
+    return revised(record, {**({"reviewed": today} if changes else {}), **changes, "given": after})
 
 
 def fresh_id() -> str:
@@ -197,3 +223,25 @@ def _new(case: Case, today: str) -> Case:
     record = records.ordered(case if case.get("reviewed") else case | {"reviewed": today})
     check_whole(record)
     return record
+
+
+def _as_exported(folder: Folder, version: str | None) -> dict[str, Case]:
+    """The cases as they were sent out. Empty if this folder never had that version."""
+    with suppress(WorkbenchError):
+        return {case["id"]: case for case in versions.cases_of(folder, version)} if version else {}
+    return {}
+
+
+def _merged(record: Case, sent: Case, returned: Case, columns: Collection[str]) -> Case:
+    """`columns` are the fields that the file has. One that a colleague deleted clears nothing."""
+    if "meta" in returned and "meta" not in columns:  # New columns were added, and that of meta deleted.
+        returned, columns = (
+            returned | {"meta": sent.get("meta", {}) | (returned["meta"] or {}) or None},
+            [*columns, "meta"],
+        )
+    names = [name for name in records.differences(sent, records.ordered(returned)) if name in columns]
+    changes = {name: returned.get(name) for name in names}
+    mark, given = checksum([changes, [sent.get(name) for name in names]]), record.get("given", {})
+    if not changes or given.get(_LAST_MERGED) == mark:
+        return record
+    return revised(record, {"reviewed": date.today().isoformat(), **changes, "given": given | {_LAST_MERGED: mark}})

@@ -23,6 +23,7 @@ _GITIGNORE = b"""\
 !/set.json
 !/marks.jsonl
 !/pinned/
+!/files/
 .*.tmp
 """
 _GITATTRIBUTES = b"""\
@@ -50,6 +51,7 @@ class Folder:
         self.journal = self.local / "journal.jsonl"
         self.checkpoint = self.local / "checkpoint.jsonl"
         self.threads = threading.RLock()
+        self._upgraded: disk.Stamp = ()
 
     def holds_a_set(self) -> bool:
         return any(file.exists() for file in (self.cases_jsonl, self.journal, self.set_json, self.cases_parquet))
@@ -86,7 +88,23 @@ class Folder:
             if not (self.path / name).exists():
                 disk.replace(self.path / name, content)
         if not self.set_json.exists():
-            self.update_settings()
+            self._write_settings({"format": disk.FORMAT})
+
+    def upgrade(self) -> None:
+        """Called under the lock before a tracked file is changed. Reading or running a set leaves its format alone."""
+        if self._upgraded == (stamp := disk.stamp(self.set_json)):
+            return
+        if (settings := self.settings())["format"] < disk.FORMAT:
+            ignore = self.path / ".gitignore"
+            lines = ignore.read_bytes().splitlines() if ignore.exists() else []
+            # Where the user has rules of their own, ours would hide files that they track.
+            if b"/*" in lines and b"!/files/" not in lines:
+                lines.insert(lines.index(b"/*") + 1, b"!/files/")
+                disk.replace(ignore, b"\n".join(lines), b"\n")
+            elif not ignore.exists():
+                disk.replace(ignore, _GITIGNORE)
+            self._write_settings(settings | {"format": disk.FORMAT})
+        self._upgraded = stamp
 
     def settings(self) -> dict[str, Any]:
         if not self.set_json.exists():
@@ -100,5 +118,8 @@ class Folder:
 
     def update_settings(self, **changes: Any) -> None:
         with self.locked():
-            text = json.dumps(self.settings() | changes, indent=2, ensure_ascii=False)
-            disk.replace(self.set_json, text.encode(), b"\n")
+            self.upgrade()
+            self._write_settings(self.settings() | changes)
+
+    def _write_settings(self, settings: dict[str, Any]) -> None:
+        disk.replace(self.set_json, json.dumps(settings, indent=2, ensure_ascii=False).encode(), b"\n")

@@ -5,14 +5,19 @@ from typing import Any
 
 import msgspec
 
-from workbench.cases.schema import CRITERIA, SENT
+from workbench.cases.schema import TESTED, used_fields
 from workbench.cases.values import digest, encode
 from workbench.errors import refuse_all
 from workbench.store import disk
 from workbench.store.folder import Folder
 from workbench.store.run_store import RunInfo
 
-TIED_TO = (*SENT, *CRITERIA, "output", "context", "trace")
+TIED_TO = (*TESTED, "output", "context", "trace")
+_IN_FORMAT_1 = (
+    *("input", "history", "vars", "expected", "must_contain", "must_not_contain", "min_words", "max_words", "checks"),
+    *("rubric", "reference", "tone", "refuse", "output", "context", "trace"),
+)
+_LATER = [name for name in TIED_TO if name not in _IN_FORMAT_1]
 
 
 class Mark(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -31,7 +36,8 @@ class Mark(msgspec.Struct, frozen=True, omit_defaults=True):
 def key_of(row: Mapping[str, Any], info: RunInfo) -> str:
     """What a person's verdict is about: what was sent, what was asked for, and what came back."""
     asked_of_all = [(info.judge or {}).get("rubric"), [check["name"] for check in info.checks]]
-    return digest(msgspec.to_builtins([[row.get(name) for name in TIED_TO], asked_of_all], order="sorted"))
+    about = [[row.get(name) for name in _IN_FORMAT_1], asked_of_all, *used_fields(row, _LATER)]
+    return digest(msgspec.to_builtins(about, order="sorted"))
 
 
 def read_marks(folder: Folder) -> list[Mark]:
@@ -53,6 +59,7 @@ def read_marks(folder: Folder) -> list[Mark]:
 
 def add_mark(folder: Folder, mark: Mark) -> None:
     with folder.locked():
+        folder.upgrade()
         end = folder.marks.stat().st_size if folder.marks.exists() else 0
         line = encode(mark)
         if end and not _ends_a_line(folder):
@@ -60,7 +67,7 @@ def add_mark(folder: Folder, mark: Mark) -> None:
             if last.rstrip().endswith(b"}"):  # An editor dropped the final line break.
                 line = b"\n" + line
             else:
-                end = len(whole) + bool(whole)
+                end = len(whole) + 1 if whole else 0
         disk.append(folder.marks, line, end)
 
 

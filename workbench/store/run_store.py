@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -14,11 +15,11 @@ from uuid import uuid4
 import msgspec
 
 from workbench.cases import columns
-from workbench.cases.bulk import in_bulk
-from workbench.cases.results import RESULT_SHAPES, Result, Verdict
-from workbench.cases.schema import FIELDS, SHAPES
-from workbench.cases.values import encode
+from workbench.cases.results import RESULT_SHAPES, Criterion, Result
+from workbench.cases.schema import FIELDS, SHAPES, TESTED, Case
+from workbench.cases.values import encode, known_to_differ
 from workbench.errors import WorkbenchError, nearest
+from workbench.redaction import MASK
 from workbench.store import disk, versions
 from workbench.store.folder import Folder
 from workbench.wording import tell
@@ -50,8 +51,29 @@ class RunInfo(msgspec.Struct, kw_only=True):
     rescored_from: str | None = None
 
     @property
+    def apart(self) -> list[str]:
+        """What sets it apart from a full run."""
+        ways = {
+            "hold-out": self.split == "holdout",
+            "with hold-out": self.split == "all",
+            "filtered": self.filtered,
+            "unfinished": not self.finished,
+        }
+        return [name for name, holds in ways.items() if holds]
+
+    @property
     def full(self) -> bool:
-        return not self.filtered and self.split != "holdout"
+        """It has a result for every dev case, and for no other."""
+        return not self.apart
+
+    def has_checks(self, checks: Sequence[Mapping[str, Any]]) -> bool:
+        """Whether it was scored with checks of these descriptions, as far as is known."""
+        return len(self.checks) == len(checks) and not any(map(known_to_differ, self.checks, checks))
+
+    @property
+    def covers_dev(self) -> bool:
+        """It set out to run every dev case."""
+        return {"hold-out", "filtered"}.isdisjoint(self.apart)
 
 
 class StoredRun:
@@ -62,18 +84,46 @@ class StoredRun:
 
     @cached_property
     def table(self) -> pa.Table:
-        return disk.read_parquet(self.path)
+        return _with_every_column(disk.read_parquet(self.path))
 
-    def rows(self) -> list[dict[str, Any]]:
-        return columns.to_rows(self.table, SHAPES | RESULT_SHAPES)
+    def slim(self, names: Sequence[str]) -> StoredRun:
+        """The same run with only these columns read. The others are empty."""
+        return StoredRun(self.path, self.info, _with_every_column(disk.read_parquet(self.path, list(names))))
 
-    def rows_of(self, id: str) -> list[dict[str, Any]]:
-        import pyarrow.compute as pc
-
-        return columns.to_rows(self.table.filter(pc.equal(self.table["id"], id)), SHAPES | RESULT_SHAPES)
+    def cases(self) -> list[Case]:
+        """For each result, what its case sent and asked for at the time."""
+        return columns.to_rows(self.table, {name: SHAPES[name] for name in ("id", *TESTED)})
 
     def results(self) -> list[Result]:
-        return columns.to_rows(self.table, {"id": "text", **RESULT_SHAPES})
+        return _results(self.table)
+
+    def results_of(self, requests: Collection[str | None]) -> list[Result]:
+        """It keeps nothing in memory, and reads no more than the keys of a run that has none of these requests."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        keys = disk.read_parquet(self.path, ["request"])["request"]
+        wanted = pc.is_in(keys, pa.array(list(requests), pa.large_string()))
+        if not pc.any(wanted).as_py():
+            return []
+        return _results(self.slim(["id", *RESULT_SHAPES]).table.filter(wanted))
+
+
+def _results(table: pa.Table) -> list[Result]:
+    return msgspec.convert(columns.to_rows(table, {"id": "text", **RESULT_SHAPES}), list[Result])
+
+
+def _with_every_column(table: pa.Table) -> pa.Table:
+    """A run has no column for a field that was added after it."""
+    import pyarrow.compute as pc
+
+    if "masked" not in table.column_names and "trace" in table.column_names:  # Format 1 left only the mask itself.
+        found = (pc.match_substring(table[name], MASK) for name in ("output", "context", "trace"))
+        table = table.append_column("masked", pc.if_else(reduce(pc.or_kleene, found), True, None))
+    for name, shape in (SHAPES | RESULT_SHAPES).items():
+        if name not in table.column_names:
+            table = table.append_column(name, columns.nulls(table.num_rows, shape))
+    return table
 
 
 class RunJournal:
@@ -94,7 +144,7 @@ class RunJournal:
             self._file = self.path.open("ab", buffering=0)
             self.add({"format": disk.FORMAT, **msgspec.to_builtins(info)})
 
-    def add(self, result: Result) -> None:
+    def add(self, result: Result | dict[str, Any]) -> None:
         line = encode(result) + b"\n"
         try:
             while line:
@@ -131,14 +181,14 @@ def list_runs(folder: Folder) -> list[StoredRun]:
     return sorted(runs.values(), key=lambda run: run.info.started)
 
 
-def whole(runs: Iterable[StoredRun]) -> list[StoredRun]:
-    """Those that have a result for every dev case."""
-    return [run for run in runs if run.info.full and run.info.finished]
+def full_runs(folder: Folder) -> list[StoredRun]:
+    return [run for run in list_runs(folder) if run.info.full]
 
 
 def pin(folder: Folder, run: StoredRun) -> None:
     """Copy the run to where git sees it. An earlier pin of that name goes back among the local runs."""
     with folder.locked(), disk.writing(folder.pinned):
+        folder.upgrade()
         content = (run.path if run.path.exists() else folder.runs / run.path.name).read_bytes()
         disk.replace(folder.pinned / run.path.name, content)
         for other in list_runs(folder):
@@ -160,7 +210,9 @@ def baseline_named(folder: Folder, name: str, other_than: str | None = None) -> 
             f"{folder.path} has no earlier run named {name!r} to be the baseline. {hint} "
             "A fresh clone has only the runs that were pinned and committed."
         )
-    return max(named, key=lambda run: (is_pinned(folder, run), run.info.full, run.info.finished, run.info.started))
+    return max(
+        named, key=lambda run: (is_pinned(folder, run), run.info.covers_dev, run.info.finished, run.info.started)
+    )
 
 
 _infos: dict[Path, tuple[disk.Stamp, RunInfo]] = {}
@@ -188,9 +240,7 @@ def _recover(folder: Folder, path: Path) -> None:
                 disk.check_format(entries[0].get("format"), path)
                 info = msgspec.convert(entries[0], RunInfo)
                 cases = versions.cases_of(folder, info.version)
-                latest = {(entry["id"], entry["repeat"]): entry for entry in entries[1:]}
-                for result in latest.values():
-                    result["criteria"] = msgspec.convert(result.get("criteria"), list[Verdict] | None)
+                latest = {(result.id, result.repeat): result for result in msgspec.convert(entries[1:], list[Result])}
                 _settle(path, info, columns.to_table(cases), list(latest.values()))
         path.with_suffix(".lock").unlink(missing_ok=True)
 
@@ -205,26 +255,27 @@ def _settle(journal: Path, info: RunInfo, cases: pa.Table, results: Sequence[Res
     return run
 
 
-@in_bulk()
 def results_table(cases: pa.Table, results: Sequence[Result]) -> pa.Table:
     """Each result beside its case, in the order of the cases, with a column for each criterion."""
     import pyarrow as pa
 
     position = {id: index for index, id in enumerate(cases["id"].to_pylist())}
-    results = sorted(results, key=lambda result: (position[result["id"]], result["repeat"]))
-    beside = cases.take(pa.array([position[result["id"]] for result in results], pa.int64()))
-    own = columns.to_table(results, RESULT_SHAPES)
-    every = {name: beside[name] for name in FIELDS} | {name: own[name] for name in RESULT_SHAPES}
-    checks = _check_columns(result.get("criteria") or () for result in results)
+    results = sorted(results, key=lambda result: (position[result.id], result.repeat))
+    beside = cases.take(pa.array([position[result.id] for result in results], pa.int64()))
+    every = {name: beside[name] for name in FIELDS}
+    every |= {
+        name: columns.to_array(list(map(attrgetter(name), results)), shape) for name, shape in RESULT_SHAPES.items()
+    }
+    checks = _check_columns(result.criteria or () for result in results)
     every |= {f"check.{name}": pa.array(map(cells.get, range(len(results))), pa.bool_()) for name, cells in checks}
     first = ("id", "repeat", "input", "expected", "output", "status", "reason", "label", "category", "kind")
     return pa.table({name: every[name] for name in (*first, *every)})
 
 
-def _check_columns(criteria: Iterable[Iterable[Verdict]]) -> list[tuple[str, dict[int, bool | None]]]:
+def _check_columns(criteria: Iterable[Iterable[Criterion]]) -> list[tuple[str, dict[int, bool | None]]]:
     cells: dict[str, dict[int, bool | None]] = {}
-    for row, verdicts in enumerate(criteria):
-        for verdict in verdicts:
-            cells.setdefault(verdict.name, {})[row] = verdict.passed
+    for row, entries in enumerate(criteria):
+        for entry in entries:
+            cells.setdefault(entry.name, {})[row] = entry.passed
     commonest = dict(Counter({name: len(column) for name, column in cells.items()}).most_common(MAX_CHECK_COLUMNS))
     return [(name, column) for name, column in cells.items() if name in commonest]

@@ -13,9 +13,9 @@ from workbench.wording import clip, count
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-    from workbench.analysis.contrast import Contrast
-    from workbench.analysis.outcome import Outcome
+    from workbench.analysis.comparison import PairedComparison
     from workbench.analysis.rates import Rate
+    from workbench.analysis.runs import MarkedRun
 
 Trace = dict[str, Any]
 
@@ -25,14 +25,14 @@ PATTERNS = {"pass": "", "fail": "/", "error": "x", "unscored": "."}
 EARLIER_RUNS = ("#8FC4E8", "#009E73", "#E69F00", "#8C7AC8")
 
 
-def rates_chart(outcome: Outcome, by: str, depth: int | None = None) -> Figure:
+def rates_chart(run: MarkedRun, by: str, depth: int | None = None) -> Figure:
     from workbench.analysis.rates import grouped
 
-    every = grouped(outcome.table, by, depth)
+    every = grouped(run.table, by, depth)
     shown = dict(islice(every.items(), MAX_GROUPS))
     rates, lane = list(shown.values()), _lane(list(shown), -0.34, 0.68)
     # Unscored results are no part of a rate, so they sit past its end, unless there is nothing else to draw.
-    unscored = [(1.01, 0.025 * bool(rate.unscored)) if rate.cases else (0.0, 1.0) for rate in rates]
+    unscored = [(1.01, 0.025 if rate.unscored else 0) if rate.cases else (0.0, 1.0) for rate in rates]
     traces = [
         _segment(lane, "pass", [(0, rate.rate or 0) for rate in rates]),
         _segment(lane, "fail", [(rate.rate or 0, _share(rate, rate.failed)) for rate in rates]),
@@ -44,20 +44,20 @@ def rates_chart(outcome: Outcome, by: str, depth: int | None = None) -> Figure:
     return _figure(traces, list(shown), _title(by, "worst first", len(every)), row_height=24)
 
 
-def comparison_chart(contrast: Contrast, by: str, depth: int | None = None) -> Figure:
-    every = contrast.grouped(by, depth)
+def comparison_chart(comparison: PairedComparison, by: str, depth: int | None = None) -> Figure:
+    every = comparison.grouped(by, depth)
     shown = dict(islice(every.items(), MAX_GROUPS))
-    width = 0.8 / len(contrast.names)
+    width = 0.8 / len(comparison.names)
     bars, over = [], []
-    for place, name in enumerate(contrast.names):
+    for place, name in enumerate(comparison.names):
         rates, lane = [runs[name] for runs in shown.values()], _lane(list(shown), place * width - 0.4, width * 0.9)
-        colour = COLOURS["pass"] if name == contrast.after.name else EARLIER_RUNS[place % len(EARLIER_RUNS)]
+        colour = COLOURS["pass"] if name == comparison.after.name else EARLIER_RUNS[place % len(EARLIER_RUNS)]
         passes = [rate.rate or 0 for rate in rates]
         bars.append(lane | {"name": plain(clip(name, 30)), "x": passes, "marker": {"color": colour}})
         captions = _captions(lane, rates, f"{clip(name, 14)}: ", end=1) | {"marker": {"color": TRACK}}
         over += [_errors(lane, rates), _whiskers(lane, rates, INK), captions]
     title = _title(by, "greatest fall first", len(every))
-    return _figure(bars + over, list(shown), title, row_height=17 * len(contrast.names) + 2)
+    return _figure(bars + over, list(shown), title, row_height=17 * len(comparison.names) + 2)
 
 
 def frame(title: str) -> dict[str, Any]:

@@ -6,18 +6,18 @@ from functools import lru_cache
 from typing import get_args
 
 from workbench.analysis import slices
-from workbench.analysis.contrast import Change, Contrast, Listed
+from workbench.analysis.comparison import Listed, Movement, PairedComparison
 from workbench.analysis.groups import NONE
-from workbench.analysis.overfitting import agreement
+from workbench.analysis.holdout import agreement
 from workbench.analysis.slices import Move
 from workbench.analysis.statistics import ALPHA
-from workbench.cases.schema import CRITERIA, SENT
+from workbench.cases.schema import TESTED, differing
 from workbench.views import differences, html, results
 from workbench.views.differences import Piece
 from workbench.views.runs import STATIC_ROWS
 from workbench.wording import clip, count, dollars, percent, points, seconds
 
-CHANGES: tuple[Change, ...] = get_args(Change)
+CHANGES: tuple[Movement, ...] = get_args(Movement)
 NAMED_SLICES = 3
 Statement = tuple[str, list[str]]
 """A lead, which may be empty, and the sentences after it."""
@@ -34,37 +34,35 @@ class Summary:
 
 
 @lru_cache(maxsize=1)  # A display asks three times: for the panel, the static page and the text.
-def summary(contrast: Contrast) -> Summary:
-    statements = [_statement(contrast), *_on_slices(contrast), *_on_holdout(contrast)]
-    if contrast.has_scores and not contrast.scoring_changes:
-        statements.append(_statement(Contrast(contrast.outcomes, "score" if contrast.on == "pass" else "pass")))
-    targets = contrast.before.info.target, contrast.after.info.target
-    notes = [*_spending(contrast), *differences.setting_changes(*targets)]
-    if len(contrast.names) > 2:
+def summary(comparison: PairedComparison) -> Summary:
+    statements = [_statement(comparison), *_on_slices(comparison), *_on_holdout(comparison)]
+    if comparison.has_scores and not comparison.scoring_changes:
+        statements.append(_statement(PairedComparison(comparison.runs, "score" if comparison.on == "pass" else "pass")))
+    targets = comparison.before.info.target, comparison.after.info.target
+    notes = [*_spending(comparison), *differences.setting_changes(*targets)]
+    if len(comparison.names) > 2:
         notes.append("The verdict is on the last run against the first. The charts show the cases that all runs share.")
-    return Summary(statements, notes, differences.prompt_changes(*targets), contrast.names)
+    return Summary(statements, notes, differences.prompt_changes(*targets), comparison.names)
 
 
-def paragraphs(contrast: Contrast) -> list[str]:
-    return [" ".join([lead, *rest]).strip() for lead, rest in summary(contrast).statements]
+def paragraphs(comparison: PairedComparison) -> list[str]:
+    return [" ".join([lead, *rest]).strip() for lead, rest in summary(comparison).statements]
 
 
-def sentence(contrast: Contrast) -> str:
-    return " ".join(paragraphs(contrast))
+def sentence(comparison: PairedComparison) -> str:
+    return " ".join(paragraphs(comparison))
 
 
-def summary_html(contrast: Contrast) -> str:
-    return html.render("verdict.html", **vars(summary(contrast)))
+def summary_html(comparison: PairedComparison) -> str:
+    return html.render("verdict.html", **vars(summary(comparison)))
 
 
-def static_html(contrast: Contrast) -> str:
-    if any(outcome.info.split != "dev" for outcome in contrast.outcomes):
-        return summary_html(contrast)
-    listed = {change: contrast.listed(change) for change in CHANGES}
+def static_html(comparison: PairedComparison) -> str:
+    listed = {change: comparison.shown(change) for change in CHANGES}
     changes = {
-        change: (contrast.cases(cases[:STATIC_ROWS]).to_pylist(), len(cases)) for change, cases in listed.items()
+        change: (comparison.cases(cases[:STATIC_ROWS]).to_pylist(), len(cases)) for change, cases in listed.items()
     }
-    return html.render("comparison.html", **vars(summary(contrast)), changes=changes)
+    return html.render("comparison.html", **vars(summary(comparison)), changes=changes)
 
 
 def with_errors(row: results.Row) -> results.Row:
@@ -73,19 +71,19 @@ def with_errors(row: results.Row) -> results.Row:
     return row | {f"output_{side}": f"(error) {row[f'reason_{side}'] or ''}" for side in silent}
 
 
-def detail_html(contrast: Contrast, case: Listed) -> str:
+def detail_html(comparison: PairedComparison, case: Listed) -> str:
     """One case with both runs' outputs side by side."""
     sides = []
     for side, position, value in (
-        (contrast.before, case.before, case.value_before),
-        (contrast.after, case.after, case.value_after),
+        (comparison.before, case.before, case.value_before),
+        (comparison.after, case.after, case.value_after),
     ):
         mean = None
         if side.info.repeats > 1 and value is not None:
-            mean = f"One of {side.info.repeats} repeats. Their mean: {_writer(contrast)(value)}"
+            mean = f"One of {side.info.repeats} repeats. Their mean: {_writer(comparison)(value)}"
         sides.append((side.name, {} if position is None else results.row_at(side.table, position), mean))
     old, new = (row for _, row, _ in sides)
-    edited = bool(old and new) and any(old.get(name) != new.get(name) for name in (*SENT, *CRITERIA))
+    edited = bool(old and new) and bool(differing(old, new, TESTED))
     pieces = differences.pieces(old["output"], new["output"]) if old.get("output") and new.get("output") else []
     return html.render(
         "pair.html",
@@ -98,50 +96,51 @@ def detail_html(contrast: Contrast, case: Listed) -> str:
     )
 
 
-def _statement(contrast: Contrast) -> Statement:
+def _statement(comparison: PairedComparison) -> Statement:
     """The verdict, and the sentences that back it."""
-    found, old, new = contrast.finding, contrast.before.name, contrast.after.name
-    basis = " on score" if contrast.on == "score" else ""
+    found, old, new = comparison.estimate, comparison.before.name, comparison.after.name
+    basis = " on score" if comparison.on == "score" else ""
     lead = f"Cannot tell {new} from {old}" if found.verdict == "cannot tell" else f"{new} is {found.verdict} than {old}"
     lead += basis
-    if contrast.scoring_changes:
-        changed = " and ".join(contrast.scoring_changes)
+    if comparison.scoring_changes:
+        changed = " and ".join(comparison.scoring_changes)
         return f"{lead}: they were scored with different {changed}.", [
             f"Call .rescore() on one with the other's {changed}, then compare again."
         ]
     if found.delta is None:
-        return f"{lead}: no case can be compared.", _caveats(contrast)
-    up, down = int((contrast.differences > 0).sum()), int((contrast.differences < 0).sum())
+        return f"{lead}: no case can be compared.", _caveats(comparison)
+    up, down = int((comparison.differences > 0).sum()), int((comparison.differences < 0).sum())
     raises, lowers = ("raises", "lowers") if basis else ("fixes", "breaks")
     lead += f": {new if found.verdict == 'cannot tell' else 'it'} {raises} {count(up, 'case')} and {lowers} {down:,}."
-    before, after = map(_writer(contrast), contrast.means)
-    delta, low, high = (_signed(value, contrast.on) for value in (found.delta, *found.interval))
+    before, after = map(_writer(comparison), comparison.means)
+    delta, low, high = (_signed(value, comparison.on) for value in (found.delta, *found.interval))
     said = [
-        f"{'Mean score' if basis else 'Pass rate'} {before} → {after} on {count(len(contrast.old), 'paired case')}: "
+        f"{'Mean score' if basis else 'Pass rate'} {before} → {after} on {count(len(comparison.old), 'paired case')}: "
         f"{delta}{'' if basis else ' points'} (95% interval {low} to {high}, {_p(found.p_value)})."
     ]
     if found.fragile:
-        said.append(f"The {count(contrast.lost, 'error')} left out could overturn that. Run those cases again.")
+        said.append(f"The {count(comparison.lost, 'error')} left out could overturn that. Run those cases again.")
     if found.cases_needed:
         said.append(f"It would take about {found.cases_needed:,} cases to show a difference of this size.")
-    return lead, said + _caveats(contrast)
+    return lead, said + _caveats(comparison)
 
 
-def _on_slices(contrast: Contrast) -> list[Statement]:
-    if not (found := slices.moves(contrast)):
+def _on_slices(comparison: PairedComparison) -> list[Statement]:
+    if not (found := slices.moves(comparison)):
         return []
 
     def named(moves: Sequence[Move]) -> str:
-        unit = " points" * (contrast.on == "pass")
+        unit = " points" if comparison.on == "pass" else ""
         first = (
             (f"cases with no {move.by} " if move.group == NONE else f"{move.by} {clip(move.group, 40)} ")
-            + f"({_signed(move.delta, contrast.on)}{unit} on {count(move.cases, 'case')})"
+            + f"({_signed(move.delta, comparison.on)}{unit} on {count(move.cases, 'case')})"
             for move in moves[:NAMED_SLICES]
         )
-        return ", ".join(first) + f" and {len(moves) - NAMED_SLICES:,} more" * (len(moves) > NAMED_SLICES)
+        rest = len(moves) - NAMED_SLICES
+        return ", ".join(first) + (f" and {rest:,} more" if rest > 0 else "")
 
     lead, said = "", []
-    if hidden := slices.hidden_loss(contrast, found):
+    if hidden := slices.hidden_loss(comparison, found):
         gain, losses = clip(hidden[0].group, 40), hidden[1]
         if losses[0].verdict == "worse":
             lead = f"A gain in {gain} hides a loss in {clip(losses[0].group, 40)}."
@@ -154,14 +153,14 @@ def _on_slices(contrast: Contrast) -> list[Statement]:
     ]
     allowing = f"Allowing for {count(len(found), 'slice')} tested"
     if claims:
-        said.append(f"{allowing}, {contrast.after.name} is {', and '.join(claims)}.")
+        said.append(f"{allowing}, {comparison.after.name} is {', and '.join(claims)}.")
     elif any(move.delta for move in found):
         said.append(f"{allowing}, no single label or category moved by more than chance could explain.")
     return [(lead, said)] if said else []
 
 
-def _spending(contrast: Contrast) -> list[str]:
-    old, new = contrast.spending
+def _spending(comparison: PairedComparison) -> list[str]:
+    old, new = comparison.spending
     measures: list[tuple[str, float | None, float | None, Callable[[float], str]]] = [
         ("Cost of 1,000 results", old.cost, new.cost, lambda cost: dollars(1000 * cost)),
         ("Tokens a result", old.tokens, new.tokens, "{:,.0f}".format),
@@ -179,7 +178,7 @@ def _spending(contrast: Contrast) -> list[str]:
     return notes
 
 
-def _on_holdout(dev: Contrast) -> list[Statement]:
+def _on_holdout(dev: PairedComparison) -> list[Statement]:
     if (held := dev.holdout) is None:
         return []
     lead = {
@@ -188,32 +187,34 @@ def _on_holdout(dev: Contrast) -> list[Statement]:
         "too small to tell": "The hold-out is too small to tell whether it agrees.",
     }[agreement(dev, held)]
     verdict, rest = _statement(held)
-    looks = max(outcome.info.look for outcome in held.outcomes)
+    looks = max(run.info.look for run in held.runs)
     return [(lead, [verdict if held.scoring_changes or not rest else f"There: {rest[0]}", f"That was look {looks}."])]
 
 
-def _caveats(contrast: Contrast) -> list[str]:
+def _caveats(comparison: PairedComparison) -> list[str]:
     said = []
-    if excluded := contrast.pairs.excluded:
+    if excluded := comparison.pairs.excluded:
         said.append(f"{count(len(excluded), 'case')} excluded.")
-    if contrast.lost and not contrast.finding.fragile:
-        said.append(f"{count(contrast.lost, 'error')} of a provider, check or judge left out.")
-    for side in (contrast.before, contrast.after):
+    if comparison.lost and not comparison.estimate.fragile:
+        said.append(f"{count(comparison.lost, 'error')} of a provider, check or judge left out.")
+    for side in (comparison.before, comparison.after):
         if side.crashes:
-            counted = "not passing" if contrast.on == "pass" else "the lowest score"
+            counted = "not passing" if comparison.on == "pass" else "the lowest score"
             said.append(f"{side.name} has {count(side.crashes, 'error')} in the target, counted as {counted}.")
         if not side.info.finished:
             said.append(f"{side.name} is unfinished.")
-    ends = [(contrast.names[end], contrast.outcomes[end]) for end in (0, -1)]
-    if any(outcome.marked for _, outcome in ends):
-        reviewed = [name for name, outcome in ends if outcome.reviewed]
-        marks = " and ".join(f"{count(outcome.marked, 'row')} of {name}" for name, outcome in ends)
-        said += [f"Only {reviewed[0]} was reviewed."] * (len(reviewed) == 1) + [f"Marks set the status in {marks}."]
+    ends = [(comparison.names[end], comparison.runs[end]) for end in (0, -1)]
+    if any(run.marked for _, run in ends):
+        reviewed = [name for name, run in ends if run.reviewed]
+        marks = " and ".join(f"{count(run.marked, 'row')} of {name}" for name, run in ends)
+        if len(reviewed) == 1:
+            said.append(f"Only {reviewed[0]} was reviewed.")
+        said.append(f"Marks set the status in {marks}.")
     return said
 
 
-def _writer(contrast: Contrast) -> Callable[[float], str]:
-    return percent if contrast.on == "pass" else "{:.2f}".format
+def _writer(comparison: PairedComparison) -> Callable[[float], str]:
+    return percent if comparison.on == "pass" else "{:.2f}".format
 
 
 def _signed(difference: float, on: str) -> str:

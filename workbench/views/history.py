@@ -5,11 +5,12 @@ from itertools import islice
 
 import pandas as pd
 
+from workbench.cases.selection import HoldOut
 from workbench.store import versions
-from workbench.store.folder import Folder
+from workbench.store.case_store import CaseStore
 from workbench.store.run_store import list_runs
 from workbench.views import html
-from workbench.views.changes import edit_text
+from workbench.views.cases import edit_text
 from workbench.wording import count, quote
 
 EXAMPLES, LATEST = 3, 100
@@ -29,7 +30,8 @@ class History(pd.DataFrame):  # type: ignore[misc]
         return html.render("history.html", statements=[statement], notes=[], rows=rows, size=len(self))
 
 
-def history(folder: Folder) -> History:
+def history(store: CaseStore) -> History:
+    folder, held = store.folder, store.hold_out()
     used: dict[str, list[str]] = {}
     for run in list_runs(folder):
         used.setdefault(run.info.version, []).append(run.info.name)
@@ -38,20 +40,24 @@ def history(folder: Folder) -> History:
     for step in versions.steps(folder):
         inputs.update((id, step.state[id]["input"]) for id in (*step.added, *step.edited) if id in step.state)
         changed = step.added, list(step.edited), step.retired
+        values = {id: edit for id, edit in step.edited.items() if not held.hides(id)}
         runs = list(dict.fromkeys(used.get(step.version, ())))
-        rows.append((step.version, step.at, step.why, step.size, *changed, _summary(step, inputs), runs, step.edited))
+        rows.append((step.version, step.at, step.why, step.size, *changed, _summary(step, inputs, held), runs, values))
     frame = pd.DataFrame(rows, columns=COLUMNS)
     return History(frame.assign(when=pd.to_datetime(frame["when"], utc=True).dt.floor("s")))
 
 
-def _summary(step: versions.Step, inputs: dict[str, str]) -> str:
+def _summary(step: versions.Step, inputs: dict[str, str], held: HoldOut) -> str:
     def named(id: str) -> str:
-        return f"{id} {quote(inputs.get(id, ''), 50)}"
+        return f"{id} (held out)" if held.hides(id) else f"{id} {quote(inputs.get(id, ''), 50)}"
 
-    edited = _lines("edited", step.edited, lambda id: f"{named(id)}: {edit_text(step.edited[id])}")
+    def edit(id: str) -> str:
+        return f"{named(id)}: {', '.join(step.edited[id]) if held.hides(id) else edit_text(step.edited[id])}"
+
+    edited = _lines("edited", step.edited, edit)
     return "\n".join([*_lines("added", step.added, named), *edited, *_lines("retired", step.retired, named)])
 
 
 def _lines(verb: str, ids: Collection[str], describe: Callable[[str], str]) -> list[str]:
-    lead = f"{verb} {count(len(ids), 'case')}{', such as' * (len(ids) > EXAMPLES)}"
+    lead = f"{verb} {count(len(ids), 'case')}{', such as' if len(ids) > EXAMPLES else ''}"
     return [lead, *(f"  {describe(id)}" for id in islice(ids, EXAMPLES))] if ids else []

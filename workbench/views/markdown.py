@@ -6,62 +6,66 @@ from itertools import islice
 from typing import Any
 
 from workbench.analysis import rates
-from workbench.analysis.contrast import Change, Contrast
-from workbench.analysis.outcome import Outcome
+from workbench.analysis.comparison import Movement, PairedComparison
+from workbench.analysis.runs import MarkedRun
 from workbench.cases.cells import to_cell
+from workbench.cases.trials import FAILING
 from workbench.views import comparisons, results, runs
 from workbench.views.differences import Piece
 from workbench.views.html import MARKS
 from workbench.wording import clip, percent, points
 
 ROWS, CELL, PARAGRAPH = 10, 80, 1500
-_WITHHELD = "Single cases are not listed, to keep the hold-out unseen."
+_WITHHELD = "The hold-out cases are not listed, to keep them unseen."
 # Markup, and what GitHub acts on afterwards: mentions, references, links, emoji and mathematics.
 _LIVE = re.compile(r"[\\`*~\[\]&|$@#>]|<\S|(?<![^\W_])_|_(?![^\W_])|://|www\.|:\S+:|gh-\d", re.IGNORECASE)
 _LIST_MARKER = re.compile(r"[-+]+|\d+[.)]")
 
 
-def run_markdown(outcome: Outcome) -> str:
-    total = outcome.total
+def run_markdown(run: MarkedRun) -> str:
+    total = run.total
     rate = "no pass rate" if total.rate is None else f"{percent(total.rate)} pass"
-    blocks = [f"### {_name(outcome.info.name)}: {rate}", _prose(runs.headline(outcome))]
-    for by in runs.groupings(outcome):
-        groups = rates.grouped(outcome.table, by)
+    blocks = [f"### {_name(run.info.name)}: {rate}", _prose(runs.headline(run))]
+    for by in runs.groupings(run):
+        groups = rates.grouped(run.table, by)
         rows = ([_cell(name), runs.tally(rate), runs.interval(rate)] for name, rate in groups.items())
         blocks += _table(f"Pass rate by {by}, worst first", [by, "passed", "95% interval"], rows, len(groups))
-    if outcome.info.split != "dev":
-        return _joined([*blocks, _WITHHELD])
-    failures = filter(results.is_failure, results.failures_first(outcome.table, ROWS))
+    failures = filter(results.is_failure, results.failures_first(run.shown, ROWS))
     rows = (
         [_cell(row["id"]), _cell(row.get("input")), _answer(row["status"], row.get("output")), _cell(row.get("reason"))]
         for row in failures
     )
-    return _joined(
-        blocks + _table("Failures", ["id", "input", "observed", "reason"], rows, total.failed + total.errors)
-    )
+    failed = sum(status in FAILING for status in run.shown["status"].to_pylist())
+    blocks += _table("Failures", ["id", "input", "observed", "reason"], rows, failed)
+    return _joined([*blocks, _WITHHELD] if run.hidden else blocks)
 
 
-def comparison_markdown(contrast: Contrast) -> str:
-    old, new = _name(contrast.before.name), _name(contrast.after.name)
-    blocks = [f"### {new} against {old}: {contrast.finding.verdict}", *map(_prose, comparisons.paragraphs(contrast))]
-    summary = comparisons.summary(contrast)
-    blocks += [_prose(" · ".join(summary.notes))] * bool(summary.notes)
+def comparison_markdown(comparison: PairedComparison) -> str:
+    old, new = _name(comparison.before.name), _name(comparison.after.name)
+    blocks = [
+        f"### {new} against {old}: {comparison.estimate.verdict}",
+        *map(_prose, comparisons.paragraphs(comparison)),
+    ]
+    summary = comparisons.summary(comparison)
+    if summary.notes:
+        blocks.append(_prose(" · ".join(summary.notes)))
     for title, pieces in summary.prompts.items():
         blocks += [f"**{title}**, with `[-removed-]` and `{{+added+}}` words", _word_difference(pieces)]
-    if contrast.scoring_changes:  # What moved would then describe the scoring, and not the target.
+    if comparison.scoring_changes:  # What moved would then describe the scoring, and not the target.
         return _joined(blocks)
-    for by in runs.groupings(contrast.outcomes[-1]) if len(contrast.differences) else []:
-        blocks += _moves(contrast, by)
-    if any(outcome.info.split != "dev" for outcome in contrast.outcomes):
-        return _joined([*blocks, _WITHHELD])
+    for by in runs.groupings(comparison.runs[-1]) if len(comparison.differences) else []:
+        blocks += _moves(comparison, by)
     for change in comparisons.CHANGES:
-        blocks += _changed(contrast, change)
-    return _joined(blocks)
+        blocks += _changed(comparison, change)
+    return _joined([*blocks, _WITHHELD] if any(run.hidden for run in comparison.runs) else blocks)
 
 
 def _word_difference(pieces: Sequence[Piece]) -> str:
     """In git's notation, since a fenced block keeps a prompt as text."""
-    marked = (old if old == new else f"[-{old}-]" * bool(old) + f"{{+{new}+}}" * bool(new) for old, new in pieces)
+    marked = []
+    for old, new in pieces:
+        removed, added = f"[-{old}-]" if old else "", f"{{+{new}+}}" if new else ""
+        marked.append(old if old == new else removed + added)
     text = clip("".join(marked), 2 * PARAGRAPH)
     fence = _fence(text, 3)
     return f"{fence}text\n{text}\n{fence}"
@@ -71,9 +75,9 @@ def _fence(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
-def _moves(contrast: Contrast, by: str) -> list[str]:
+def _moves(comparison: PairedComparison, by: str) -> list[str]:
     """The slices whose pass rate changed. If there are too many, the falls come before the gains."""
-    old, new, every = contrast.before.name, contrast.after.name, contrast.grouped(by)
+    old, new, every = comparison.before.name, comparison.after.name, comparison.grouped(by)
     moved = []
     for group, sides in every.items():
         before, after = sides[old], sides[new]
@@ -90,16 +94,16 @@ def _moves(contrast: Contrast, by: str) -> list[str]:
     return _table(title, [by, _cell(old), _cell(new), "points"], rows, len(moved))
 
 
-def _changed(contrast: Contrast, change: Change) -> list[str]:
-    listed = contrast.listed(change)
+def _changed(comparison: PairedComparison, change: Movement) -> list[str]:
+    listed = comparison.shown(change)
     if not listed:
         return []
-    cases = contrast.cases(listed[:ROWS]).to_pylist()
+    cases = comparison.cases(listed[:ROWS]).to_pylist()
     if change == "excluded":
         header = ["id", "input", "reason"]
         rows = [[_cell(case[name]) for name in header] for case in cases]
     else:
-        header = ["id", "input", _cell(contrast.before.name), _cell(contrast.after.name), "reason"]
+        header = ["id", "input", _cell(comparison.before.name), _cell(comparison.after.name), "reason"]
         worse = "after" if change == "broken" else "before"
         rows = [
             [
@@ -118,7 +122,8 @@ def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], siz
     if not size:
         return []
     lines = [f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *islice(rows, ROWS))]
-    return [f"**{title}**", "\n".join(lines), *[f"… and {size - ROWS:,} more."] * (size > ROWS)]
+    more = [f"… and {size - ROWS:,} more."] if size > ROWS else []
+    return [f"**{title}**", "\n".join(lines), *more]
 
 
 def _joined(blocks: list[str]) -> str:
@@ -152,5 +157,5 @@ def _prose(text: str) -> str:
 def _code(text: str) -> str:
     """A code span. A backslash would not do: GitHub still finds a mention or a link in escaped text."""
     fence = _fence(text, 1)
-    pad = " " * (text[0] in "` " or text[-1] in "` ")
+    pad = " " if text[0] in "` " or text[-1] in "` " else ""
     return f"{fence}{pad}{text}{pad}{fence}"

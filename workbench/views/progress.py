@@ -6,7 +6,7 @@ from html import escape
 from time import monotonic
 from typing import Any
 
-from workbench.running.pipeline import Tally
+from workbench.running.runner import Tally
 from workbench.running.throttle import FIRST_WINDOW
 from workbench.views.html import COLOURS
 from workbench.wording import dollars, in_notebook

@@ -3,6 +3,7 @@
 import gzip
 import os
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 from itertools import islice
@@ -13,8 +14,8 @@ import msgspec
 from plotly.graph_objects import Figure
 
 from workbench.analysis import groups
-from workbench.analysis.contrast import Contrast
-from workbench.analysis.outcome import Outcome
+from workbench.analysis.comparison import PairedComparison
+from workbench.analysis.runs import MarkedRun
 from workbench.cases.cells import to_cell
 from workbench.errors import WorkbenchError
 from workbench.store import disk
@@ -36,43 +37,43 @@ class Entry(NamedTuple):
     detail: str
 
 
-def run_report(outcome: Outcome) -> str:
-    total, table = outcome.total, outcome.table
-    rows = results.failures_first(table, table.num_rows)
+def run_report(run: MarkedRun) -> str:
+    rows = results.failures_first(run.on_request, run.table.num_rows)
+    counts = Counter(row["status"] for row in rows)
     return _page(
-        [outcome],
+        [run],
         (Entry(row["status"], row, results.detail_html(row, styled=False)) for row in rows),
         {name: name for name in ("id", "repeat", "input", "expected", "label")}
         | {"output": "observed", "reason": "reason", "score": "score"},
-        {by: charts.rates_chart(outcome, by) for by in runs.groupings(outcome)},
-        title=f"Run {outcome.info.name}",
-        summary=runs.summary_html(outcome),
-        static=runs.static_html(outcome),
+        {by: charts.rates_chart(run, by) for by in runs.groupings(run)},
+        title=f"Run {run.info.name}",
+        summary=runs.summary_html(run),
+        static=runs.static_html(run),
         heading="Results",
         state="status",
-        states={"fail": total.failed, "error": total.errors, "pass": total.passed, "unscored": total.unscored},
+        states={status: counts[status] for status in ("fail", "error", "pass", "unscored")},
         empty="This run has no results.",
     )
 
 
-def comparison_report(contrast: Contrast) -> str:
-    old, new = contrast.before.name, contrast.after.name
-    listed = {change: contrast.listed(change) for change in comparisons.CHANGES}
+def comparison_report(comparison: PairedComparison) -> str:
+    old, new = comparison.before.name, comparison.after.name
+    listed = {change: comparison.on_request(change) for change in comparisons.CHANGES}
     found = [(change, case) for change, cases in listed.items() for case in cases]
-    rows = map(comparisons.with_errors, contrast.cases([case for _, case in found]).to_pylist())
-    groupings = runs.groupings(contrast.outcomes[-1]) if len(contrast.differences) else []
+    rows = map(comparisons.with_errors, comparison.cases([case for _, case in found]).to_pylist())
+    groupings = runs.groupings(comparison.runs[-1]) if len(comparison.differences) else []
     return _page(
-        contrast.outcomes,
+        comparison.runs,
         (
-            Entry(change, row, comparisons.detail_html(contrast, case) if place < PAIRS_IN_DETAIL else "")
+            Entry(change, row, comparisons.detail_html(comparison, case) if place < PAIRS_IN_DETAIL else "")
             for place, ((change, case), row) in enumerate(zip(found, rows, strict=True))
         ),
         {name: name for name in ("id", "input", "expected", "label")}
         | {"output_before": old, "output_after": new, "reason": "why excluded"},
-        {by: charts.comparison_chart(contrast, by) for by in groupings},
+        {by: charts.comparison_chart(comparison, by) for by in groupings},
         title=f"{new} against {old}",
-        summary=comparisons.summary_html(contrast),
-        static=comparisons.static_html(contrast),
+        summary=comparisons.summary_html(comparison),
+        static=comparisons.static_html(comparison),
         heading="Cases that changed",
         state="change",
         states={change: len(cases) for change, cases in listed.items()},
@@ -93,7 +94,7 @@ def save(path: Path, page: str) -> Path:
 
 
 def _page(
-    outcomes: Sequence[Outcome],
+    runs: Sequence[MarkedRun],
     entries: Iterable[Entry],
     columns: dict[str, str],
     figures: dict[str, Figure],
@@ -107,8 +108,8 @@ def _page(
     return html.render(
         "report.html",
         **parts,
-        versions=[outcome.info.version for outcome in outcomes],
-        held_out=any(outcome.info.split != "dev" for outcome in outcomes),
+        versions=[run.info.version for run in runs],
+        held_out=any(run.looks_at_hold_out for run in runs),
         columns=[(name, title, name in used) for name, title in columns.items()],
         figures={
             by: (figure.layout.meta["groups"], _packed(figure.to_json().encode())) for by, figure in figures.items()

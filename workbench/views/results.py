@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from workbench.analysis.outcome import ROW_SHAPES
+from workbench.analysis.runs import ROW_SHAPES
 from workbench.cases import columns
-from workbench.cases.results import FAILING
+from workbench.cases.trials import FAILING
 from workbench.views import html
 from workbench.wording import dollars, seconds
 
@@ -42,5 +42,7 @@ def detail_html(row: Row, styled: bool = True) -> str:
     """All of one result: what was asked, what came back, and each criterion's verdict."""
     writers = {"latency": seconds, "cost": dollars}
     taken = [write(row[name]) for name, write in writers.items() if name in row]
-    facts = about(row) + taken + ["reused"] * row.get("reused", False)
+    facts = about(row) + taken
+    if row.get("reused"):
+        facts.append("reused")
     return html.render("result.html", row=row, about=facts, styled=styled)

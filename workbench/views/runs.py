@@ -9,8 +9,8 @@ from workbench.views import html
 from workbench.wording import count, dollars, percent, seconds
 
 if TYPE_CHECKING:
-    from workbench.analysis.outcome import Outcome
     from workbench.analysis.rates import Rate
+    from workbench.analysis.runs import MarkedRun
     from workbench.analysis.usage import Usage
 
 STATIC_ROWS = 20
@@ -18,7 +18,10 @@ STATIC_ROWS = 20
 
 def _aside(rate: Rate) -> list[str]:
     """The counts that go beside every rate."""
-    return [count(rate.errors, "error")] * bool(rate.errors) + [f"{rate.unscored:,} unscored"] * bool(rate.unscored)
+    counts = [count(rate.errors, "error")] if rate.errors else []
+    if rate.unscored:
+        counts.append(f"{rate.unscored:,} unscored")
+    return counts
 
 
 def tally(rate: Rate) -> str:
@@ -31,48 +34,48 @@ def interval(rate: Rate) -> str:
     return "" if rate.low is None or rate.high is None else f"{percent(rate.low)} to {percent(rate.high)}"
 
 
-def headline(outcome: Outcome) -> str:
-    return " ".join(_sentences(outcome))
+def headline(run: MarkedRun) -> str:
+    return " ".join(_sentences(run))
 
 
-def summary_html(outcome: Outcome) -> str:
-    return html.render("run.html", **_summary(outcome), groups={}, rows=[])
+def summary_html(run: MarkedRun) -> str:
+    return html.render("run.html", **_summary(run), groups={}, rows=[])
 
 
-def static_html(outcome: Outcome) -> str:
+def static_html(run: MarkedRun) -> str:
     """The summary, the worst groups and the first rows, failures first."""
     from workbench.analysis.rates import grouped
     from workbench.views import results
 
     groups = {}
-    for by in groupings(outcome):
-        rates = grouped(outcome.table, by)
+    for by in groupings(run):
+        rates = grouped(run.table, by)
         worst = {name: (tally(rate), interval(rate)) for name, rate in islice(rates.items(), STATIC_ROWS)}
         groups[by] = worst, len(rates)
     return html.render(
         "run.html",
-        **_summary(outcome),
+        **_summary(run),
         groups=groups,
-        rows=results.failures_first(outcome.table, STATIC_ROWS) if outcome.info.split == "dev" else [],
-        size=outcome.table.num_rows,
+        rows=results.failures_first(run.shown, STATIC_ROWS),
+        size=run.table.num_rows,
     )
 
 
-def groupings(outcome: Outcome) -> list[str]:
+def groupings(run: MarkedRun) -> list[str]:
     """Label and category, where the cases have them."""
-    return [by for by in ("label", "category") if outcome.table[by].null_count < outcome.table.num_rows]
+    return [by for by in ("label", "category") if run.table[by].null_count < run.table.num_rows]
 
 
-def _summary(outcome: Outcome) -> dict[str, Any]:
-    lead, *rest = _sentences(outcome)
-    return {"statements": [(lead, rest)], "notes": _costs(outcome), "target": outcome.info.target}
+def _summary(run: MarkedRun) -> dict[str, Any]:
+    lead, *rest = _sentences(run)
+    return {"statements": [(lead, rest)], "notes": _costs(run), "target": run.info.target}
 
 
-def _sentences(outcome: Outcome) -> list[str]:
-    from workbench.analysis.steadiness import flaky, pass_all
+def _sentences(run: MarkedRun) -> list[str]:
+    from workbench.analysis.rates import flaky, pass_all
     from workbench.analysis.usage import reused
 
-    info, total, size = outcome.info, outcome.total, outcome.table.num_rows
+    info, total, size = run.info, run.total, run.table.num_rows
     if total.rate is None:
         said = [
             f"{info.name}: no pass rate, {total.unscored:,} unscored.",
@@ -85,30 +88,32 @@ def _sentences(outcome: Outcome) -> list[str]:
             f"{info.name}: {percent(total.rate)} pass (95% interval {interval(total)}).",
             f"{count(total.cases, 'scored case' if total.unscored else 'case')}{repeats}: {counts}.",
         ]
-    if info.repeats > 1 and (steady := pass_all(outcome.table, info.repeats)) is not None:
-        unsteady = count(flaky(outcome.table).num_rows, "flaky case")
+    if info.repeats > 1 and (steady := pass_all(run.table, info.repeats)) is not None:
+        unsteady = count(flaky(run.table).num_rows, "flaky case")
         said.append(f"All {info.repeats:,} tries pass for {percent(steady)} of cases; {unsteady}.")
-    if outcome.mean_score is not None:
-        said.append(f"Mean score {outcome.mean_score:.1f} of 10.")
-    if outcome.marked:
-        said.append(f"{count(outcome.marked, 'row')} marked in review.")
-    if taken := reused(outcome.table):
+    if run.mean_score is not None:
+        said.append(f"Mean score {run.mean_score:.1f} of 10.")
+    if run.marked:
+        said.append(f"{count(run.marked, 'row')} marked in review.")
+    if taken := reused(run.table):
         said.append(f"{taken:,} of {count(size, 'output')} reused.")
     if not info.finished:
         said.append(f"Unfinished: {size:,} of {count(info.planned, 'result')}.")
     if info.filtered:
         said.append("Filtered: this is not the whole set.")
-    if info.split != "dev":
+    if not run.looks_at_hold_out and (hidden := run.hidden):
+        said.append(f"{count(hidden, 'result')} of cases that are now held out counted, and not shown.")
+    if run.looks_at_hold_out:
         said.append(f"Hold-out cases {'only' if info.split == 'holdout' else 'included'}: look {info.look}.")
     return said
 
 
-def _costs(outcome: Outcome) -> list[str]:
+def _costs(run: MarkedRun) -> list[str]:
     from workbench.analysis import usage
 
-    table, notes = outcome.table, []
-    if outcome.info.seconds is not None:
-        notes.append(f"Took {seconds(outcome.info.seconds)}")
+    table, notes = run.table, []
+    if run.info.seconds is not None:
+        notes.append(f"Took {seconds(run.info.seconds)}")
     if latency := usage.latency(table):
         notes.append(f"Latency: median {seconds(latency[0])}, 95th percentile {seconds(latency[1])}")
     if spent := usage.target_usage(table):

@@ -7,7 +7,7 @@ from typing import Any
 
 from plotly.graph_objects import Figure
 
-from workbench.analysis.trend import Point, on_trend
+from workbench.analysis.runs import Point, on_trend
 from workbench.views import charts, html
 from workbench.views.runs import interval, tally
 from workbench.wording import clip, count, percent
@@ -29,7 +29,9 @@ def summary_html(shown: Sequence[Point], size: int) -> str:
 def table_html(shown: Sequence[Point], size: int, *, headed: bool) -> str:
     """Newest first. `headed` puts the summary above it."""
     rows = [(point, tally(point.total), interval(point.total)) for point in reversed(shown)]
-    return html.render("runs.html", statements=[_statement(shown, size)] * headed, notes=[], rows=rows, size=size)
+    return html.render(
+        "runs.html", statements=[_statement(shown, size)] if headed else [], notes=[], rows=rows, size=size
+    )
 
 
 def trend_chart(shown: Sequence[Point]) -> Figure:
@@ -53,7 +55,7 @@ def trend_chart(shown: Sequence[Point]) -> Figure:
             "textposition": "top right",
             "cliponaxis": False,
             "marker": {"color": colour, "size": 8 if few else 5},
-            "error_y": {"type": "data", "color": colour, "thickness": 1.5 if few else 0.5, "width": 3 * few}
+            "error_y": {"type": "data", "color": colour, "thickness": 1.5 if few else 0.5, "width": 3 if few else 0}
             | {"array": [(point.total.high or 0) - rate for point, rate in zip(trend, rates, strict=True)]}
             | {"arrayminus": [rate - (point.total.low or 0) for point, rate in zip(trend, rates, strict=True)]},
             "hovertext": list(map(_hover, trend)),
@@ -61,7 +63,7 @@ def trend_chart(shown: Sequence[Point]) -> Figure:
         },
     ]
     ticks = range(len(trend) - 1, -1, -max(math.ceil(len(trend) / TICKS), 1))
-    key = f'<span style="font-size:11px">⊢⊣ 95% interval{"   ┊ set changed" * bool(changes)}</span>'
+    key = f'<span style="font-size:11px">⊢⊣ 95% interval{"   ┊ set changed" if changes else ""}</span>'
     layout = charts.frame(f"<b>Pass rate of each full run</b>, oldest first<br>{key}") | {
         "meta": {"groups": [point.info.name for point in trend]},
         "height": 270,

@@ -7,13 +7,13 @@ from threading import Timer
 from ipywidgets import VBox
 
 from workbench.cases.schema import FIELDS, Case, has_criteria
-from workbench.cases.selection import select
+from workbench.cases.selection import HoldOut
 from workbench.formats import pasted
 from workbench.store.case_store import CaseStore, Change, flush_all
 from workbench.store.undo import Step, UndoStack
 from workbench.store.versions import Snapshot
 from workbench.views import cases as views
-from workbench.views.changes import columns_text
+from workbench.views.cases import columns_text
 from workbench.widgets import display
 from workbench.widgets.editable import EditableGrid, case_column
 from workbench.widgets.grid import Action, Button, Column, Payload
@@ -55,10 +55,12 @@ class CaseTable(EditableGrid):
         )
         self.saved: Callable[[], None] = lambda: None
         self._snapshot: Snapshot | None = None
+        self._held = HoldOut()
         self._flush = Timer(FLUSH_SECONDS, flush_all)
         self.upload = Upload(store, self._imported)
         self.catch_up()
-        store.listen(self._flushed)
+        for watched in filter(None, (store, store.origin)):
+            watched.listen(self._flushed)
 
     def rows_for(self, cases: list[Case]) -> Sequence[Row]:
         return cases
@@ -87,10 +89,10 @@ class CaseTable(EditableGrid):
 
     def catch_up(self) -> None:
         with self.store.folder.threads, self._lock:
-            snapshot = self.store.snapshot()
-            if snapshot is self._snapshot:
+            snapshot, held = self.store.snapshot(), self.store.hold_out()
+            if snapshot is self._snapshot and held == self._held:
                 return
-            self._snapshot, cases = snapshot, select(snapshot.cases, split="dev")
+            self._snapshot, self._held, cases = snapshot, held, held.shown(snapshot.cases)
             self._held_out = len(snapshot.cases) - len(cases)
             self.show_used(self.set_rows({self.sheet.key_of(row["id"]): row for row in self.rows_for(cases)}))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from uuid import uuid4
 
 from IPython.display import display
-from ipywidgets import VBox, Widget
+from ipywidgets import Button, Layout, VBox, Widget
 
 from workbench.views import html
 
@@ -24,3 +24,17 @@ def show(widget: Widget, static_html: str, text: str) -> Callable[[str], None]:
     view = {"version_major": 2, "version_minor": 0, "model_id": live.model_id}
     display({"application/vnd.jupyter.widget-view+json": view, "text/plain": ""}, raw=True)
     return lambda page: handle.update(still(page), raw=True)
+
+
+def veiled(rows: Widget, held_out: bool) -> Widget:
+    """Keeps the rows of a hold-out run out of sight until they are asked for."""
+    if not held_out:
+        return rows
+    button = Button(
+        description="Show the hold-out rows",
+        tooltip="Tuning on what you read there spoils them as a test",
+        layout=Layout(width="max-content"),
+    )
+    box = VBox([button])
+    button.on_click(lambda _: setattr(box, "children", [rows]))
+    return box

@@ -10,7 +10,7 @@ from workbench.errors import WorkbenchError
 from workbench.explore import scratch, sources
 from workbench.explore.batch import Batch
 from workbench.explore.session import Session
-from workbench.running.launch import Watch
+from workbench.running.runner import Watch
 from workbench.store.case_store import CaseStore
 from workbench.views import cases
 from workbench.views.exploring import note_html, trial_html

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from workbench.cases.schema import SENT, Case, is_under
+from workbench.cases.schema import Case, is_under, same_request
 from workbench.explore.session import Session
-from workbench.store.records import differences
 from workbench.store.undo import Step
 from workbench.views import exploring
 from workbench.views.results import is_failure
@@ -66,7 +65,7 @@ class ExplorerTable(CaseTable):
         changes = self.sheet.write(rows, action.seen, action.reinstate, action.amends)
         if len(changes) == 1 and self._session.scores.target is not None:
             before, after = changes[0]
-            if set(differences(before or {}, after)).intersection(SENT) and (before or after["input"]):
+            if not same_request(before or {"input": ""}, after):
                 self._run([after["id"]])
         return self._changed("Saved", changes)
 

@@ -5,20 +5,18 @@ from typing import Any
 from ipywidgets import HTML, VBox
 from traitlets import Dict
 
-from workbench.analysis.contrast import Contrast
-from workbench.analysis.outcome import Outcome
-from workbench.cases.selection import held_out
+from workbench.analysis.comparison import PairedComparison
+from workbench.analysis.runs import MarkedRun
 from workbench.errors import WorkbenchError
 from workbench.explore.session import Session
 from workbench.models.chat import ChatModel
 from workbench.models.choice import as_model
 from workbench.models.claude import FAST_MODEL
 from workbench.models.prompt import Prompt
-from workbench.running.launch import Watch
-from workbench.store.marks import read_marks
-from workbench.views import runs
+from workbench.running.runner import Watch
+from workbench.views.runs import summary_html
 from workbench.widgets.bundled import Bundled
-from workbench.widgets.comparison_panel import comparison_panel
+from workbench.widgets.results import comparison_panel
 from workbench.widgets.worker import Worker
 
 _RUNNING = "Running the prompt"
@@ -53,13 +51,11 @@ class PromptEditor(Bundled):
 
         def work(watch: Watch) -> None:
             session.use(start)
-            marks = read_marks(session.store.folder)
-            outcomes = [Outcome(run, marks) for run in session.run_prompt(prompt, name, watch)]
-            if len(outcomes) == 1:
-                self.result.children = [HTML(runs.summary_html(outcomes[0]))]
+            runs = [MarkedRun(session.store, stored) for stored in session.run_prompt(prompt, name, watch)]
+            if len(runs) == 1:
+                self.result.children = [HTML(summary_html(runs[0]))]
             else:
-                held = held_out(session.store.snapshot().cases)
-                self.result.children = [comparison_panel(Contrast(outcomes, held=held))]
+                self.result.children = [comparison_panel(PairedComparison(runs))]
 
         self._worker.start(_RUNNING, work)
         return {}

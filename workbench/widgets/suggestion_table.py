@@ -8,7 +8,7 @@ from ipywidgets import VBox
 from workbench.cases.schema import CRITERIA, SENT
 from workbench.errors import WorkbenchError
 from workbench.explore.batch import ORDERS, Batch, Request
-from workbench.running.launch import Watch
+from workbench.running.runner import Watch
 from workbench.store.undo import Step
 from workbench.views import exploring
 from workbench.views.results import is_failure
@@ -59,7 +59,7 @@ class SuggestionTable(EditableGrid):
         self._worker.start(_SUGGESTING, fill)
 
     def refresh(self) -> None:
-        with self._lock:
+        with self.batch.store.folder.threads, self._lock:
             self._drawn = self.batch.revision
             rows = {row["id"]: exploring.with_tips(row) for row in self.batch.rows()}
             for row in rows.values():

@@ -11,7 +11,6 @@ from workbench.store import edits
 from workbench.store.case_store import CaseStore, Change, Plan
 from workbench.store.records import Records, revised
 from workbench.views import cases as views
-from workbench.views import changes as change_views
 from workbench.views.exploring import note_html
 from workbench.widgets.form import Field, Form, Submit, Values
 
@@ -47,9 +46,11 @@ class Upload(Form):
             found, plan, retired = self._read(values)
             if retired:
                 fields.append(Field("back", f"Bring back the {retired:,} retired", "check", values.get("back", False)))
-            changes = change_views.visible(self._store.planned(plan))
-            self._overwrites, ready = change_views.overwrites(changes), bool(changes)
-            page = views.preview_html(self._name, found, changes, 0 if values.get("back") else retired)
+            changes = views.visible(self._store.planned(plan))
+            self._overwrites, ready = views.overwrites(changes), bool(changes)
+            page = views.preview_html(
+                self._name, found, changes, 0 if values.get("back") else retired, self._store.hold_out()
+            )
         except WorkbenchError as error:
             page = note_html(str(error), problem=True)
         self.show(fields, [Submit("Import", self._import, enabled=ready), Submit("Cancel", self._close)], page)
@@ -91,14 +92,14 @@ class Upload(Form):
     def _import(self, values: Values) -> None:
         found, plan, retired = self._read(values)
         with self._store.folder.locked():
-            if change_views.overwrites(self._store.planned(plan)) != self._overwrites:
+            if views.overwrites(self._store.planned(plan)) != self._overwrites:
                 self._preview(values)
                 raise WorkbenchError(
                     "Nothing was imported: it would overwrite other values than those shown. Look again."
                 )
             changes = self._store.change("extend", plan)
-        shown = change_views.visible(changes)
-        said = change_views.import_outcome(shown, len(found.cases), 0 if values.get("back") else retired)
+        shown = views.visible(changes)
+        said = views.import_outcome(shown, len(found.cases), 0 if values.get("back") else retired)
         self._close(values)
         self._imported(changes if shown else [], f"Imported {self._name}: {said}")
 

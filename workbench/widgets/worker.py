@@ -9,8 +9,7 @@ from ipywidgets import HTML, Button, HBox, Layout
 
 from workbench.errors import WorkbenchError
 from workbench.redaction import traceback_of
-from workbench.running.launch import Watch
-from workbench.running.pipeline import Tally
+from workbench.running.runner import Tally, Watch
 from workbench.views.exploring import note_html
 from workbench.views.progress import EVERY_SECONDS, bar_html
 
@@ -23,7 +22,7 @@ class Stopped(Exception):
 
 
 class Worker(HBox):  # type: ignore[misc]
-    """Shows the progress, or else the last outcome. `refresh` is called as results arrive, and at the end."""
+    """Shows the progress, or else what came of the last work. `refresh` is called as results arrive, and at the end."""
 
     def __init__(self, refresh: Callable[[], None]) -> None:
         self._refresh, self._status = refresh, HTML(layout=Layout(flex="1", min_width="0"))

@@ -19,4 +19,4 @@ class Finding:
 def about(check: str, cases: Iterable[Case], fault: str, remedy: str) -> Finding:
     """A check that holds when no case has the fault."""
     ids = [case["id"] for case in cases]
-    return Finding(check, not ids, f"Cases {fault}: {len(ids):,}.", remedy * bool(ids), ids)
+    return Finding(check, not ids, f"Cases {fault}: {len(ids):,}.", remedy if ids else "", ids)

@@ -11,10 +11,9 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from workbench.analysis.health.finding import Finding, about
 from workbench.analysis.statistics import ALPHA, sign_flip
-from workbench.cases.results import Output
 from workbench.cases.schema import Case, has_criteria
 from workbench.cases.values import is_prose
-from workbench.scoring.criteria import quick_verdicts
+from workbench.scoring.criteria import grade_criteria
 from workbench.wording import count, percent
 
 ENOUGH_CASES, LONG_INPUT = 50, 1000
@@ -58,7 +57,7 @@ def findings(cases: Sequence[Case]) -> Iterator[Finding]:
         "all synthetic",
         synthetic < len(cases),
         f"{synthetic:,} of {count(len(cases), 'case')} marked as synthetic.",
-        "Add real inputs, with .extend(logs) or .suggest(pool=logs)." * (synthetic == len(cases)),
+        "Add real inputs, with .extend(logs) or .suggest(pool=logs)." if synthetic == len(cases) else "",
     )
     yield about(
         "long expected",
@@ -85,7 +84,7 @@ def size(cases: Sequence[Case]) -> Finding:
         if (broken := round(n / 20)) and (gain := _least_gain(n, broken)):
             said += f" One that breaks {broken:,} must gain {percent(gain / n)}."
     remedy = f"Work towards {ENOUGH_CASES} or more. .suggest() can propose them."
-    return Finding("size", n >= ENOUGH_CASES, said, remedy * (n < ENOUGH_CASES))
+    return Finding("size", n >= ENOUGH_CASES, said, remedy if n < ENOUGH_CASES else "")
 
 
 def _least_gain(n: int, broken: int) -> int | None:
@@ -99,10 +98,10 @@ def _least_gain(n: int, broken: int) -> int | None:
 def _kinds(cases: Sequence[Case]) -> Finding:
     counts = Counter(_COUNTS_AS.get(case.get("kind", "")) for case in cases)
     shares = [f"{counts[kind] / len(cases):.0%} {kind} (guide {share:.0%})" for kind, share in GUIDE.items()]
-    rest = f", and {counts[None]:,} of no usual kind" * bool(counts[None])
+    rest = f", and {counts[None]:,} of no usual kind" if counts[None] else ""
     thin = [kind for kind, share in GUIDE.items() if counts[kind] < len(cases) * share / 2]
     remedy = f"Thin on: {', '.join(thin)}. It is only a guide: risk matters more than balance."
-    return Finding("kinds", not thin, f"{', '.join(shares)}{rest}.", remedy * bool(thin))
+    return Finding("kinds", not thin, f"{', '.join(shares)}{rest}.", remedy if thin else "")
 
 
 def _misspelled(cases: Sequence[Case]) -> list[Case]:
@@ -133,7 +132,7 @@ def _contradicts_itself(case: Case) -> bool:
 
     def fails(reply: str, *names: str) -> bool:
         others = {name: case[name] for name in names if name in case}
-        return bool(others) and not all(verdict.passed for verdict in quick_verdicts(others, Output(reply)))
+        return bool(others) and not all(grade.passed for grade in grade_criteria(others, reply))
 
     limits, tools = ("must_not_contain", "max_words"), [c for c in case.get("checks", ()) if c["type"] == "tools"]
     return (

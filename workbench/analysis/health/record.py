@@ -9,28 +9,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.analysis.health.finding import Finding, about
-from workbench.analysis.outcome import Outcome
+from workbench.analysis.runs import MarkedRun
 from workbench.cases import columns
-from workbench.cases.schema import CRITERIA, SENT, SHAPES, Case
+from workbench.cases.schema import SHAPES, TESTED, Case
+from workbench.cases.selection import select
 from workbench.errors import WorkbenchError
-from workbench.store.marks import Mark
-from workbench.store.run_store import StoredRun, whole
+from workbench.store.case_store import CaseStore
+from workbench.store.marks import read_marks
+from workbench.store.run_store import StoredRun
 from workbench.wording import count, tell
 
 LATEST_RUNS, STALE_DAYS = 10, 90
-_TESTED = {name: SHAPES[name] for name in ("id", *SENT, *CRITERIA)}
+_TESTED = {name: SHAPES[name] for name in ("id", *TESTED)}
 
 
-def findings(cases: Sequence[Case], runs: Sequence[StoredRun], marks: Sequence[Mark]) -> Iterator[Finding]:
+def findings(store: CaseStore, cases: Sequence[Case], runs: Sequence[StoredRun]) -> Iterator[Finding]:
     limit = (date.today() - timedelta(STALE_DAYS)).isoformat()
-    marked = {mark.id for mark in marks if mark.at >= limit}
+    marked = {mark.id for mark in read_marks(store.folder) if mark.at >= limit}
     yield about(
         "not reviewed",
         (case for case in cases if case.get("reviewed", "") < limit and case["id"] not in marked),
         f"unreviewed for {STALE_DAYS} days",
         "Check that they still hold. An edit or a mark counts, and so does edit(id, reviewed=date.today()).",
     )
-    history = list(_statuses(cases, runs, marks))
+    history = list(_statuses(store, cases, runs))
     if len(history) < 2:
         remedy = "Run two versions, to see which cases tell them apart."
         yield Finding("run history", None, f"{count(len(history), 'full run')} of these cases so far.", remedy)
@@ -41,7 +43,7 @@ def findings(cases: Sequence[Case], runs: Sequence[StoredRun], marks: Sequence[M
         "everything passes",
         not too_easy,
         f"{'Every case passes' if too_easy else 'Some cases fail'} in the latest run.",
-        "The set can show no further gain. Add harder cases, and failures from production." * too_easy,
+        "The set can show no further gain. Add harder cases, and failures from production." if too_easy else "",
     )
     if len(history) < 2:
         return
@@ -70,14 +72,14 @@ def _guards(case: Case) -> bool:
     return bool(from_production) or case.get("kind") == "regression" or case.get("label") == "safety"
 
 
-def _statuses(cases: Sequence[Case], runs: Sequence[StoredRun], marks: Sequence[Mark]) -> Iterator[dict[str, set[str]]]:
+def _statuses(store: CaseStore, cases: Sequence[Case], runs: Sequence[StoredRun]) -> Iterator[dict[str, set[str]]]:
     """For each of the latest full runs, the verdicts on the dev cases that are today as they were then."""
     rescored = {run.info.rescored_from for run in runs}
-    full = [run for run in whole(runs) if run.info.id not in rescored]
-    today = _keys(columns.to_table([case for case in cases if "split" not in case], _TESTED)).combine_chunks()
+    full = [run for run in runs if run.info.full and run.info.id not in rescored]
+    today = _keys(columns.to_table(select(cases, split="dev"), _TESTED)).combine_chunks()
     for run in full[-LATEST_RUNS:]:
         try:
-            table = Outcome(StoredRun(run.path, run.info), marks).table
+            table = MarkedRun(store, StoredRun(run.path, run.info)).table
         except WorkbenchError as error:
             tell(f"Skipped a run. {error}")
             continue

@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from workbench.errors import Interface, WorkbenchError, nearest
-from workbench.formats.names import ALIASES, spelled
-from workbench.formats.table import Row, Table, refuse
-from workbench.formats.tools import others, promptfoo, pydantic_evals
+from workbench.formats.table import ALIASES, Row, Table, refuse, spelled
+from workbench.formats.tools import others, promptfoo
 from workbench.wording import quote
 
 Translate = Callable[[Row, Mapping[str, Any]], Iterable[Row]]
@@ -48,7 +47,7 @@ def _recognised(table: Table) -> tuple[str, Translate] | None:
             promptfoo.from_test,
             "assert" in names or ("vars" in names and "input" not in map(ALIASES.get, names)),
         ),
-        ("pydantic-evals", pydantic_evals.from_case, "inputs" in names and "cases" in table.document),
+        ("pydantic-evals", others.pydantic_evals, "inputs" in names and "cases" in table.document),
         ("AdaTest", others.adatest, names >= {"topic", "input", "output", "label", "labeler"}),
         ("DeepEval", others.deepeval, "scenario" in names and names & {"turns", "expected_outcome"}),
         ("DeepEval", others.deepeval, names & {"expected_tools", "retrieval_context", "additional_metadata"}),

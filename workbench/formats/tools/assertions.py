@@ -20,7 +20,8 @@ def literal(value: Any) -> str:
 
 def contains(name: str, options: Iterable[Any], ignore_case: bool, negate: bool = False) -> Case:
     """Any one of the options, anywhere."""
-    return check("pattern", name, negate, pattern="(?i)" * ignore_case + "|".join(map(literal, options)))
+    flags = "(?i)" if ignore_case else ""
+    return check("pattern", name, negate, pattern=flags + "|".join(map(literal, options)))
 
 
 def equals(name: str, value: Any, negate: bool = False) -> Case:

@@ -1,6 +1,6 @@
 """The last of some runs against the first: the verdict, and the cases behind it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -12,20 +12,21 @@ import pyarrow.compute as pc
 
 from workbench.analysis import groups, pairing, rates, statistics
 from workbench.analysis.groups import Ints
-from workbench.analysis.outcome import ROW_SHAPES, Outcome
 from workbench.analysis.pairing import SCALES, Side
 from workbench.analysis.rates import Rate
+from workbench.analysis.runs import ROW_SHAPES, MarkedRun
 from workbench.analysis.statistics import ALPHA, Floats
 from workbench.analysis.usage import PerResult, per_result
 from workbench.cases import columns
+from workbench.cases.selection import HoldOut
 from workbench.errors import WorkbenchError
 from workbench.wording import quote
 
-Change = Literal["broken", "fixed", "excluded"]
+Movement = Literal["broken", "fixed", "excluded"]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Estimate:
     """`fragile` means that the test found a difference, which the results lost to errors could overturn."""
 
     verdict: Literal["better", "worse", "cannot tell"]
@@ -48,57 +49,47 @@ class Listed:
     reason: str | None
 
 
-class Contrast:
-    def __init__(
-        self,
-        outcomes: Sequence[Outcome],
-        on: str = "pass",
-        holdout: "Contrast | None" = None,
-        held: Collection[str] = (),
-    ) -> None:
-        """`held` are the ids of the cases that are held out today."""
+class PairedComparison:
+    def __init__(self, runs: Sequence[MarkedRun], on: str = "pass", holdout: "PairedComparison | None" = None) -> None:
         if on not in tuple(SCALES):
             raise WorkbenchError(f"Runs cannot be compared on={quote(on)}. Use 'pass' or 'score'.")
-        self.outcomes, self.on, self.holdout = outcomes, on, holdout
-        self.names = _distinct([outcome.info.name for outcome in outcomes])
+        self.runs, self.on, self.holdout = runs, on, holdout
+        self.names = _distinct([run.info.name for run in runs])
         if on == "score" and not self.has_scores:
             raise WorkbenchError(
                 f"on='score' needs a judge's scores, and neither {self.names[0]!r} nor {self.names[-1]!r} has any. "
                 "Leave it out to compare pass rates."
             )
-        self.before, self.after = (Side(outcomes[end], self.names[end], on) for end in (0, -1))
+        self.before, self.after = (Side(runs[end], self.names[end], on) for end in (0, -1))
         self.pairs = pairing.pair(self.before, self.after, on)
-        dev = all(outcome.info.split == "dev" for outcome in outcomes)
-        # A run from before the draw has them all, and its exclusions would list exactly the hold-out.
-        self.unlisted = dict.fromkeys(id for id in self.pairs.excluded if dev and id in held)
-        self.scoring_changes = pairing.scoring_changes(self.before, self.after)
+        self.scoring_changes = pairing.scoring_changes(self.before, self.after, self.pairs)
         self.old, self.new = self.pairs.before[self.pairs.measured], self.pairs.after[self.pairs.measured]
         self.differences = _minus(self.after.mean[self.new], self.before.mean[self.old])
 
     @property
     def has_scores(self) -> bool:
-        return any(self.outcomes[end].mean_score is not None for end in (0, -1))
+        return any(self.runs[end].mean_score is not None for end in (0, -1))
 
     @cached_property
-    def finding(self) -> Finding:
+    def estimate(self) -> Estimate:
         worst, best = SCALES[self.on]
         span = best - worst
         if not len(self.differences):
-            return Finding("cannot tell", None, (-span, span), 1.0)
+            return Estimate("cannot tell", None, (-span, span), 1.0)
         delta, p_value = round(float(self.differences.mean()), 12) + 0.0, statistics.sign_flip(self.differences)
         if self.scoring_changes:
-            return Finding("cannot tell", delta, (-span, span), p_value)
+            return Estimate("cannot tell", delta, (-span, span), p_value)
         low, high = statistics.difference_interval(self.differences, span, p_value)
         if p_value >= ALPHA:
             needed = statistics.cases_needed(self.differences)
-            return Finding("cannot tell", delta, (low, high), p_value, cases_needed=needed)
+            return Estimate("cannot tell", delta, (low, high), p_value, cases_needed=needed)
         adverse = self.differences_if(best, worst) if delta > 0 else self.differences_if(worst, best)
         adverse = adverse[~np.isnan(adverse)]
         adverse_p = statistics.sign_flip(adverse)
         if adverse_p < ALPHA and adverse.mean() * delta > 0:
-            return Finding("better" if delta > 0 else "worse", delta, (low, high), p_value)
+            return Estimate("better" if delta > 0 else "worse", delta, (low, high), p_value)
         adverse_low, adverse_high = statistics.difference_interval(adverse, span, adverse_p)
-        return Finding("cannot tell", delta, (min(low, adverse_low), max(high, adverse_high)), p_value, fragile=True)
+        return Estimate("cannot tell", delta, (min(low, adverse_low), max(high, adverse_high)), p_value, fragile=True)
 
     def differences_if(self, before: float, after: float) -> Floats:
         """Each pair's difference if the results that each run lost to errors had these values. NaN if it has none."""
@@ -123,10 +114,22 @@ class Contrast:
         sides = ((self.before, self.pairs.before), (self.after, self.pairs.after))
         return sum(int(np.isin(side.case[side.lost], cases).sum()) for side, cases in sides)
 
-    def listed(self, change: Change) -> list[Listed]:
+    @property
+    def looks_at_hold_out(self) -> bool:
+        return any(run.looks_at_hold_out for run in self.runs)
+
+    def shown(self, change: Movement) -> list[Listed]:
+        held = HoldOut(self.runs[0].hold_out.ids | self.runs[-1].hold_out.ids)
+        return [case for case in self.listed(change) if not held.hides(case.id)]
+
+    def on_request(self, change: Movement) -> list[Listed]:
+        return self.listed(change) if self.looks_at_hold_out else self.shown(change)
+
+    def listed(self, change: Movement) -> list[Listed]:
+        """Hold-out cases too, so it is for counting."""
         reasons: Mapping[str, str | None]
         if change == "excluded":
-            reasons = {id: why for id, why in self.pairs.excluded.items() if id not in self.unlisted}
+            reasons = self.pairs.excluded
         else:
             moved = self.new[self.differences > 0 if change == "fixed" else self.differences < 0]
             reasons = dict.fromkeys(self.after.ids[case] for case in moved)
@@ -153,19 +156,20 @@ class Contrast:
         table["after"] = pa.array([case.value_after for case in listed], pa.float64())
         return pa.table(table)
 
-    def frame(self, change: Change) -> pd.DataFrame:
-        frame = columns.to_frame(self.cases(self.listed(change)), ROW_SHAPES)
-        if change == "excluded" and self.unlisted:
-            frame = pd.concat(
-                [frame, pd.DataFrame({"id": list(self.unlisted), "reason": "held out"})], ignore_index=True
-            )
-        return frame if change == "excluded" else frame.drop(columns="reason")
+    def frame(self, change: Movement) -> pd.DataFrame:
+        frame = columns.to_frame(self.cases(self.on_request(change)), ROW_SHAPES)
+        if change != "excluded":
+            return frame.drop(columns="reason")
+        shown = set(frame["id"])
+        if hidden := [id for id in self.pairs.excluded if id not in shown]:
+            return pd.concat([frame, pd.DataFrame({"id": hidden, "reason": "held out"})], ignore_index=True)
+        return frame
 
     @cached_property
     def shared(self) -> list[tuple[Side, Ints, Ints]]:
         """Each run's rows for the cases that all the runs can be compared on, and those cases' rows in the last."""
-        between = zip(self.outcomes[1:-1], self.names[1:-1], strict=True)
-        middle = [Side(outcome, name, self.on) for outcome, name in between]
+        between = zip(self.runs[1:-1], self.names[1:-1], strict=True)
+        middle = [Side(run, name, self.on) for run, name in between]
         paired = [(self.before, self.pairs), *((side, pairing.pair(side, self.after, self.on)) for side in middle)]
         common = self.new
         for _, pairs in paired:

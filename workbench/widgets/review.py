@@ -1,23 +1,29 @@
-"""The outputs of a run in the order of a review, and all that a person can do with one."""
+"""The review, in which a person passes or fails one output at a time: what they can do, the panel and its pages."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from workbench.analysis.outcome import Outcome
+import msgspec
+from traitlets import List
+
 from workbench.analysis.review import mark_row, review_order
+from workbench.analysis.runs import MarkedRun
 from workbench.cases.cells import to_typed
-from workbench.cases.schema import CRITERIA, SENT, Case
+from workbench.cases.schema import CRITERIA, FIELDS, LABELS, TESTED, Case, differing, same_request
 from workbench.errors import WorkbenchError
-from workbench.store import disk
 from workbench.store.case_store import CaseStore
-from workbench.store.marks import read_marks
-from workbench.store.run_store import StoredRun
+from workbench.store.run_store import RunInfo, StoredRun
 from workbench.store.undo import Step
-from workbench.views import review as views
+from workbench.views import html
 from workbench.views.results import Row, row_at
+from workbench.widgets import display
+from workbench.widgets.bundled import Bundled
 from workbench.widgets.sheet import Cells, Sheet
+from workbench.wording import count
 
 EDITABLE = ("label", *CRITERIA)
+# Named one by one, so that no column added later can give the verdict away.
+_BLIND = ("id", *TESTED, "output", "context", "trace", "notes")
 
 
 class Review:
@@ -25,8 +31,8 @@ class Review:
 
     def __init__(self, store: CaseStore, run: StoredRun) -> None:
         self._store, self._run, self._sheet = store, run, Sheet(store)
-        self._order = review_order(run)
-        self._read: tuple[disk.Stamp, Any] | None = None
+        self._marked = MarkedRun(store, run)
+        self._order = review_order(self._marked)
 
     def route(self) -> tuple[list[int], int]:
         """The outputs that have a mark and then the others, and where those begin. Equal repeats are there once."""
@@ -68,7 +74,7 @@ class Review:
         row = self.row(position)
         if not row.get("output", "").strip():
             raise WorkbenchError("This output is empty, so it cannot be a reference. Type one under Edit criteria.")
-        if any(self._case(row).get(name) != row.get(name) for name in SENT):
+        if not same_request(self._case(row), row):
             raise WorkbenchError(f"Case {row['id']!r} has changed what it sends since this output. Run it again first.")
         self.edit(position, {"reference": row["output"]}, seen)
 
@@ -88,8 +94,8 @@ class Review:
         case = self._case(row)
         return {
             "position": position,
-            "html": views.output_html(row, case, self._run.info),
-            "previous": views.previous_html(row),
+            "html": output_html(row, case, self._run.info),
+            "previous": previous_html(row),
             "cells": {name: to_typed(name, case.get(name)) for name in EDITABLE},
             "passed": row["status"] == "pass" if "marked" in row else None,
             "note": row.get("mark_note", ""),
@@ -99,16 +105,105 @@ class Review:
     def progress(self) -> dict[str, Any]:
         total = len(self._order)
         marked = total - self._table["marked"].take(self._order).null_count if total else 0
-        finished = views.finished_html(marked, total)
+        finished = finished_html(marked, total)
         return {"total": total, "marked": marked, "finished": finished}
 
     @property
     def _table(self) -> Any:
-        stamp = disk.stamp(self._store.folder.marks)
-        if self._read is None or self._read[0] != stamp:
-            self._read = stamp, Outcome(self._run, read_marks(self._store.folder)).table
-        return self._read[1]
+        self._marked = self._marked.current()
+        return self._marked.table
 
     def _case(self, row: Row) -> Case:
         """The row's case as it is now, which may differ from what was run."""
         return self._store.current().get(row["id"], row)
+
+
+class Action(msgspec.Struct):
+    """What a person did to the output at `position`, and what the browser is looking at since."""
+
+    name: str
+    position: int = 0
+    passed: bool | None = None
+    note: str = ""
+    cells: dict[str, str] = {}
+    seen: dict[str, str] = {}
+    showing: int | None = None
+    wanted: list[int] = []
+
+
+class ReviewWidget(Bundled):
+    """The browser walks the route by itself and holds the next outputs, so that a busy kernel holds nobody up."""
+
+    drawn_by = "review"
+    labels = List(list(LABELS)).tag(sync=True)
+    criteria = List([[name, FIELDS[name].help] for name in CRITERIA]).tag(sync=True)
+
+    def __init__(self, review: Review, home: str) -> None:
+        super().__init__(home=home)
+        self._review = review
+
+    def on_route(self, _: object) -> dict[str, Any]:
+        route, start = self._review.route()
+        return {"route": route, "start": start}
+
+    def on_act(self, payload: dict[str, Any]) -> dict[str, Any]:
+        review, action = self._review, msgspec.convert(payload, Action)
+        match action.name:
+            case "answer":
+                review.answer(action.position, action.passed, action.note)
+            case "edit":
+                review.edit(action.position, action.cells, action.seen)
+            case "reference":
+                review.take_as_reference(action.position, action.seen)
+            case "undo":
+                review.undo(action.position)
+        review.reach(action.showing)
+        return {"pages": list(map(review.page, action.wanted)), "progress": review.progress()}
+
+
+class ReviewPanel:
+    """Display it to review. Each display takes up the marks as they are then."""
+
+    def __init__(self, store: CaseStore, run: StoredRun) -> None:
+        self._store, self._run = store, run
+
+    def __repr__(self) -> str:
+        return f"A review of {self._run.info.name!r}. Display it in a notebook, or use .mark() on the run."
+
+    def _ipython_display_(self) -> None:
+        widget = ReviewWidget(Review(self._store, self._run), home=self._run.info.id)
+        display.show(widget, static_html(self._run.info), repr(self))
+
+
+def output_html(row: Row, case: Case, info: RunInfo) -> str:
+    """An output beside what was asked of it. The automatic verdict is left out until the row has a mark."""
+    return html.render(
+        "review.html",
+        row={name: row[name] for name in _BLIND if name in row},
+        answered=row if "marked" in row else None,
+        rubric=(info.judge or {}).get("rubric"),
+        checks=[check["name"] for check in info.checks],
+        changed={name: case.get(name) for name in differing(case, row, CRITERIA)},
+    )
+
+
+def previous_html(row: Row) -> str:
+    """The answer just given, beside the automatic verdict."""
+    return html.render("review_previous.html", row=row) if "marked" in row else ""
+
+
+def finished_html(marked: int, total: int) -> str:
+    advice = "Call .calibration() on this run to see how far its automatic verdicts can be trusted."
+    if not total:
+        lead, advice = "This run has no outputs to review.", "Its .failures say what went wrong."
+    elif marked < total:
+        lead = f"{count(marked, 'output')} marked, {total - marked:,} skipped."
+    else:
+        lead = "Every output is marked."
+    return html.render("summary.html", statements=[(lead, [advice])], notes=[])
+
+
+def static_html(info: RunInfo) -> str:
+    """What a saved notebook shows in place of the panel."""
+    advice = "Run this cell in a live notebook to pass or fail its outputs, one at a time."
+    return html.render("summary.html", statements=[(f"Review of {info.name}.", [advice])], notes=[])

@@ -1,0 +1,38 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from workbench.cases import columns
+from workbench.cases.results import to_result, to_trial
+from workbench.cases.trials import Answer, Failure, Grade, Trial, Usage
+from workbench.store.run_store import StoredRun, results_table
+
+texts = st.text('aé\n"{', max_size=4)
+data = st.none() | texts | st.lists(st.integers(0, 9), max_size=2)
+calls = st.fixed_dictionaries({"name": texts}, optional={"args": data, "result": data, "id": data})
+traces = st.lists(calls, max_size=3)
+
+
+@st.composite
+def trials(draw):
+    context, stop_reason = draw(st.none() | st.lists(texts, max_size=2)), draw(st.sampled_from([None, "refusal"]))
+    trial = Trial("a", 0, "key", Answer.of(draw(texts), draw(traces), context, stop_reason), grades=[])
+    trial.usage = draw(st.sampled_from([{}, {"target": Usage(2, 0.5, 3, 4, 0.1), "judge": Usage(cost=1.0)}]))
+    if draw(st.booleans()):
+        trial.answer, trial.error = draw(st.sampled_from([None, trial.answer])), Failure("target", draw(texts), "line")
+        return trial
+    for name in draw(st.lists(texts, max_size=3, unique=True)):
+        passed, judged = draw(st.sampled_from([True, False, None])), {"by": "judge", "request": "asked"}
+        trial.grades.append(Grade(name, passed, draw(texts), 3.0, **draw(st.sampled_from([{}, judged]))))
+    return trial
+
+
+@given(trials())
+def test_a_trial_comes_back_from_its_row_as_it_was(trial):
+    table = results_table(columns.to_table([{"id": "a"}]), [to_result(trial)])
+    assert list(map(to_trial, StoredRun(None, None, table).results())) == [trial]
+
+
+@given(texts, traces)
+def test_an_answer_keeps_every_key_of_its_tool_calls(text, trace):
+    answer = Answer.of(text, trace)
+    assert (answer.text, answer.trace) == (text, trace)

@@ -1,0 +1,173 @@
+"""A stored run as it is read: every figure, chart and comparison starts from here."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from workbench.cases import columns
+from workbench.cases.results import MARK_SHAPES, RESULT_SHAPES
+from workbench.cases.schema import SHAPES
+from workbench.cases.selection import HoldOut
+from workbench.cases.trials import NO_ANSWER
+from workbench.store import disk
+from workbench.store.case_store import CaseStore
+from workbench.store.folder import Folder
+from workbench.store.marks import TIED_TO, Mark, key_of, read_marks
+from workbench.store.run_store import RunInfo, StoredRun, is_pinned
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+    from workbench.analysis.rates import Rate
+
+ROW_SHAPES = SHAPES | RESULT_SHAPES | MARK_SHAPES
+RATE_COLUMNS = ("passed", "failed", "errors", "unscored", "rate", "low", "high")
+
+
+_KEYED = {name: ROW_SHAPES[name] for name in ("id", "repeat", *TIED_TO, "error_in")}
+
+
+class MarkedRun:
+    """A stored run under the marks as they are when it is made.
+
+    Figures count every row of `table`. Whatever lists or quotes rows takes them from `shown`.
+    """
+
+    def __init__(self, store: CaseStore, stored: StoredRun) -> None:
+        self.store, self.stored, self.info = store, stored, stored.info
+        self._stamp = disk.stamp(store.folder.marks)
+        self._marks = _marks_at(store.folder, self._stamp)
+
+    def current(self) -> MarkedRun:
+        """Under the marks as they are now."""
+        return self if self._stamp == disk.stamp(self.store.folder.marks) else MarkedRun(self.store, self.stored)
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """A row for each case and repeat. A person's mark, where there is one, sets its status."""
+        return _with_marks(self.stored, self._marks)
+
+    @property
+    def looks_at_hold_out(self) -> bool:
+        return self.info.split != "dev"
+
+    @property
+    def hold_out(self) -> HoldOut:
+        """As it is now. In a run of the hold-out, that takes in any case which this copy of the set does not know."""
+        held = self.store.hold_out()
+        if not self.looks_at_hold_out:
+            return held
+        return HoldOut(held.ids | set(self.stored.table["id"].to_pylist()).difference(self.store.current()))
+
+    @property
+    def shown(self) -> pa.Table:
+        return self.hold_out.shown_in(self.table)
+
+    @property
+    def on_request(self) -> pa.Table:
+        """For someone who asks. A run of the hold-out then gives its cases, and one from before the draw does not."""
+        return self.table if self.looks_at_hold_out else self.shown
+
+    @property
+    def hidden(self) -> int:
+        return int(self.table.num_rows - self.shown.num_rows)
+
+    @property
+    def marked(self) -> int:
+        return int(self.table.num_rows - self.table["marked"].null_count)
+
+    @property
+    def reviewed(self) -> bool:
+        """Whether a person marked this run itself, and not only another that gave the same outputs."""
+        return bool(self.marked) and any(mark.run == self.info.id for mark in self._marks)
+
+    @cached_property
+    def total(self) -> Rate:
+        from workbench.analysis import rates
+
+        return rates.overall(self.table)
+
+    @cached_property
+    def mean_score(self) -> float | None:
+        """The mean of the judge's scores, with repeats averaged per case first."""
+        per_case = self.table.select(["id", "score"]).group_by("id", use_threads=False).aggregate([("score", "mean")])
+        scores = per_case["score_mean"].drop_null().to_pylist()
+        return sum(scores) / len(scores) if scores else None
+
+    def rates(self, by: str, depth: int | None = None) -> pd.DataFrame:
+        """A row for each group, worst first. A group with nothing scored has no rate and no interval."""
+        import pandas as pd
+
+        from workbench.analysis import rates
+
+        found = rates.grouped(self.table, by, depth)
+        frame = pd.DataFrame(map(vars, found.values()), pd.Index(list(found), name=by), RATE_COLUMNS)
+        return frame.astype({"rate": float, "low": float, "high": float})
+
+
+@dataclass(frozen=True)
+class Point:
+    """A run on the trend."""
+
+    info: RunInfo
+    total: Rate
+    pinned: bool
+
+    @property
+    def scope(self) -> str:
+        return ", ".join(self.info.apart) or "full"
+
+
+_totals: dict[str, tuple[disk.Stamp, Rate]] = {}
+"""A stored run never changes, so its rate holds until the marks do."""
+
+
+def points(store: CaseStore, runs: Sequence[StoredRun]) -> list[Point]:
+    """Reads only the columns that a pass rate needs, and keeps none of them."""
+    stamp = disk.stamp(store.folder.marks)
+    needed = ["status", *_KEYED] if stamp else ["id", "status"]
+    for run in runs:
+        if run.info.id not in _totals or _totals[run.info.id][0] != stamp:
+            _totals[run.info.id] = stamp, MarkedRun(store, run.slim(needed)).total
+    return [Point(run.info, _totals[run.info.id][1], is_pinned(store.folder, run)) for run in runs]
+
+
+def on_trend(every: Sequence[Point]) -> list[Point]:
+    return [point for point in every if point.info.full and point.total.rate is not None]
+
+
+@lru_cache(maxsize=1)
+def _marks_at(folder: Folder, stamp: disk.Stamp) -> list[Mark]:
+    return read_marks(folder)
+
+
+def _with_marks(run: StoredRun, marks: Sequence[Mark]) -> pa.Table:
+    """A mark sets `status`. `auto_status` keeps the automatic verdict, and `marked` says how a mark came about."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    table, size = run.table, run.table.num_rows
+    blank: list[Any] = [[None] * size if marks else pa.nulls(size) for _ in range(3)]
+    status, how, notes = blank
+    latest = {mark.key: mark for mark in marks}
+    here = [mark for mark in marks if mark.run == run.info.id]
+    made_here = {(mark.id, mark.repeat): "picked" for mark in here}
+    made_here |= {(mark.id, mark.repeat): "sampled" for mark in here if mark.sampled}
+    if marks:
+        concerned = pc.indices_nonzero(pc.is_in(table["id"], pa.array({mark.id for mark in marks}, pa.large_string())))
+        rows = columns.to_rows(table.select(list(_KEYED)).take(concerned), _KEYED)
+        for position, row in zip(concerned.to_pylist(), rows, strict=True):
+            mark = latest.get(key_of(row, run.info))
+            if mark and mark.passed is not None and row.get("error_in") not in NO_ANSWER:
+                status[position], notes[position] = "pass" if mark.passed else "fail", mark.note
+                how[position] = made_here.get((row["id"], row["repeat"]), "carried")
+    status, how, notes = (pa.array(cells, pa.large_string()) for cells in (status, how, notes))
+    every = dict(zip(table.column_names, table.columns, strict=True))
+    if marks:
+        every["status"] = pc.coalesce(status, table["status"])
+        every["error_in"] = pc.if_else(status.is_valid(), pa.scalar(None, pa.large_string()), table["error_in"])
+    return pa.table(every | {"auto_status": table["status"], "marked": how, "mark_note": notes})

@@ -1,0 +1,53 @@
+"""One trial, from the case to its grades."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from workbench.cases.schema import Case
+from workbench.cases.trials import Answer, Failure, Grade, Trial
+from workbench.models.chat import CUT_OFF, Call, CallFailed
+from workbench.redaction import Secrets
+from workbench.running.targets import Target
+from workbench.scoring.scorers import Scorer, grade_silence, named_apart
+
+
+async def run_trial(case: Case, trial: Trial, target: Target | None, scorers: Sequence[Scorer], call: Call) -> None:
+    """Fill in the trial. If it has an answer already, from an earlier run or a file, the target is not called."""
+    earlier, trial.grades = trial.grades, ()
+    if trial.error:
+        return
+    try:
+        if trial.answer is None:
+            assert target is not None
+            trial.answer = await target.answer(case, call)
+        answer = trial.answer
+        if answer.stop_reason in CUT_OFF:
+            reason = f"the reply was cut off ({answer.stop_reason}). Raise the model's max_tokens, or ask for less"
+            raise CallFailed(Failure("target", reason))
+
+        grades: list[Grade] = []
+        if not answer.text.strip():
+            grades += grade_silence(case, answer, scorers)
+        else:
+            if trial.masked:  # Code would grade the mask, and not what was said. A judge only ever saw the mask.
+                grades += [grade for grade in earlier if grade.by == "code"]
+                scorers = [scorer for scorer in scorers if scorer.role == "judge"]
+            for scorer in scorers:
+                grades += await scorer.grade(case, answer, earlier, call)
+        trial.grades = named_apart(grades) if len(grades) > 1 else grades
+    except CallFailed as failed:
+        trial.error = failed.failure
+
+
+def without_secrets(trial: Trial, secrets: Secrets) -> Trial:
+    """The trial as it may be stored or shown. It has been graded already, so masking changes no verdict."""
+    if (answer := trial.answer) is None:
+        return trial
+    said = answer.text, answer.trace, answer.context
+    shown = secrets.mask(said[0]), said[1] and secrets.mask_data(said[1]), said[2] and secrets.mask_data(said[2])
+    if shown != said:
+        trial = replace(trial, answer=Answer.of(*shown, answer.stop_reason), masked=True)
+    if any(grade.reason for grade in trial.grades):
+        trial = replace(trial, grades=[replace(g, reason=secrets.mask_quoted(g.reason)) for g in trial.grades])
+    return trial
