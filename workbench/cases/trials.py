@@ -144,12 +144,9 @@ class Answer(Struct, frozen=True, gc=False):
 
     @property
     def text(self) -> str:
-        """The last thing that the target said."""
-        for message in reversed(self.messages):
-            for part in reversed(message.parts):
-                if isinstance(part, Text):
-                    return part.text
-        return ""
+        """What the target ended on. Empty if that was a tool call."""
+        last = self.messages[-1].parts[-1]
+        return last.text if isinstance(last, Text) else ""
 
     @property
     def trace(self) -> list[dict[str, Any]]:

@@ -94,7 +94,7 @@ class Batch:
             with self.scores.runner(follow) as runner:
                 try:
                     for fresh in self._admitted(request, runner, vectors):
-                        runner.add(self.scores.new_trials(fresh))
+                        runner.add(fresh, self.scores.new_trials(fresh))
                         runner.wait(until=lambda: True)  # Shows the progress, and hears Stop.
                 except WorkbenchError:
                     runner.wait()  # Those that came are still scored.

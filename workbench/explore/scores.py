@@ -1,7 +1,7 @@
 """What a target has made of single cases: trials that are kept in memory, and known to be current or stale."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -83,12 +83,12 @@ class Scores:
 
         return Runner(plan, secrets, keep, watch)
 
-    def new_trials(self, cases: Iterable[Case]) -> list[tuple[Case, Trial]]:
+    def new_trials(self, cases: Sequence[Case]) -> list[Trial]:
         """None if there is no target. A case that does not fit the target, as for a missing variable, is an error."""
         if self.plan.target is None:
             return []
-        trials = [(case, Trial(case["id"])) for case in cases]
-        for case, trial in trials:
+        trials = [Trial(case["id"]) for case in cases]
+        for case, trial in zip(cases, trials, strict=True):
             try:
                 trial.request = self.plan.target.request_key(case)
             except WorkbenchError as error:
@@ -98,13 +98,13 @@ class Scores:
     def run(self, cases: Sequence[Case], watch: Watch) -> None:
         if self.target is None:
             raise WorkbenchError("There is no target to run. Pass one to .explore(), or write a prompt.")
-        self._finish(self.new_trials(cases), watch)
+        self._finish(cases, self.new_trials(cases), watch)
 
     def update(self, cases: Sequence[Case], watch: Watch, call: bool = True) -> None:
         """Grade the stale ones again. With `call`, also run those that have no trial."""
-        stale = [(case, self._scored[case["id"]].trial) for case in cases if self.status(case) == "stale"]
+        stale = [regraded(self._scored[case["id"]].trial, False) for case in cases if self.status(case) == "stale"]
         unrun = [case for case in cases if call and self.status(case) is None]
-        self._finish([*((case, regraded(trial, False)) for case, trial in stale), *self.new_trials(unrun)], watch)
+        self._finish(cases, stale + self.new_trials(unrun), watch)
 
     def try_out(self, fields: Case, watch: Watch) -> Case:
         """Run an input that is not in the set. Returns it as a case, whose result `row` then has."""
@@ -136,10 +136,10 @@ class Scores:
         """Every case that has a trial, whether or not it is in the set."""
         return [scored.case for scored in list(self._scored.values())]
 
-    def _finish(self, trials: list[tuple[Case, Trial]], watch: Watch) -> None:
+    def _finish(self, cases: Sequence[Case], trials: list[Trial], watch: Watch) -> None:
         if trials:
             with self.runner(watch) as runner:
-                runner.add(trials)
+                runner.add(cases, trials)
                 runner.wait()
 
     def _answered(self, case: Case) -> Scored | None:

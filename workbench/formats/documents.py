@@ -7,7 +7,9 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-from workbench.cases.values import MAX_DEPTH
+import msgspec
+
+from workbench.cases.values import MAX_DEPTH, decode
 from workbench.errors import WorkbenchError
 from workbench.formats.table import ALIASES, Table, refuse, spelled
 from workbench.wording import quote
@@ -49,12 +51,19 @@ def _json_lines(name: str, text: str) -> Table:
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         try:
             if line := line.strip(" \t\n\ufeff"):
-                rows.append(json.loads(line))
+                rows.append(_json_line(line))
                 numbers.append(number)
         except (RecursionError, ValueError) as error:
             problems.append(f"line {number}: {_not_json(error)}")
     refuse(name, problems)
     return Table.of_rows(name, rows, lambda row: f"line {numbers[row]}")
+
+
+def _json_line(line: str) -> Any:
+    try:
+        return decode(line)
+    except (msgspec.DecodeError, UnicodeError):
+        return json.loads(line)  # It is slower, but takes the NaN that Python writes, and says where a fault is.
 
 
 def _not_json(error: Exception) -> str:

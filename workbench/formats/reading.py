@@ -1,7 +1,10 @@
 """Turns a Table into validated cases: all of them, or one error that lists every problem."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain, starmap
 from typing import Any
 
 from workbench.cases.cells import from_cell, from_typed
@@ -115,7 +118,7 @@ def _each(cells: Sequence[Any], parse: Callable[[Any], Any], absent: Any, proble
 
 
 def _cleaned(name: str, cells: Sequence[Any], clean: Callable[[str, Any], Any], problems: Problems) -> Sequence[Any]:
-    """Most columns repeat a few texts, so each distinct one is validated once."""
+    """Most columns repeat a few texts or lists, so each distinct one is validated once."""
     if set(map(type, cells)) <= {str, type(None)}:
         try:
             if name == "input":
@@ -125,6 +128,14 @@ def _cleaned(name: str, cells: Sequence[Any], clean: Callable[[str, Any], Any], 
             return list(map(known.__getitem__, cells))
         except (WorkbenchError, UnicodeError):
             pass  # The slower way finds every row at fault.
+    if (
+        FIELDS[name].shape == "list"
+        and set(map(type, cells)) == {list}
+        and set(map(type, chain.from_iterable(cells))) == {str}
+    ):
+        with suppress(WorkbenchError):
+            cleaned = cache(lambda *items: clean(name, list(items)))
+            return list(starmap(cleaned, cells))
     if name == "input":
         problems += [(at, "it has no input. Give it one, even if empty.") for at, c in enumerate(cells) if c is ABSENT]
     return _each(cells, lambda cell: clean(name, cell), ABSENT, problems)

@@ -29,7 +29,6 @@ from workbench.wording import dollars, quote, tell
 
 Progress = Callable[[str], AbstractContextManager[Watch]]
 """From a run's name to what follows it."""
-Trials = Sequence[tuple[Case, Trial]]
 
 
 def run_set(
@@ -52,15 +51,14 @@ def run_set(
         raise WorkbenchError("The target is None. Pass the function itself, without calling it, or a wb.Prompt.")
     repeats, name = at_least_one("repeats", repeats), name_for(name, earlier)
     keys = map(plan.target.request_key, cases)
-    trials = [(case, Trial(case["id"], n, key)) for case, key in zip(cases, keys, strict=True) for n in range(repeats)]
+    trials = [Trial(case["id"], n, key) for case, key in zip(cases, keys, strict=True) for n in range(repeats)]
 
     sources = earlier_runs.sources(plan.target, [run for run in earlier if run.info.name == name], split, reuse)
-    taken = earlier_runs.answers((trial for _, trial in trials), sources)
-    to_call = [(case, trial) for case, trial in trials if (trial.id, trial.repeat) not in taken] if taken else trials
-    if taken:  # These go first, so that a run which is stopped again never holds fewer results.
-        by_id = {case["id"]: case for case in cases}
-        trials = [*((by_id[trial.id], trial) for trial in taken.values()), *to_call]
-    plan.target.expect([case for case, _ in to_call])
+    taken = earlier_runs.answers(trials, sources)
+    to_call = [trial for trial in trials if (trial.id, trial.repeat) not in taken]
+    trials = [*taken.values(), *to_call]  # In this order, a run that is stopped again never holds fewer results.
+    called = {trial.id for trial in to_call}
+    plan.target.expect(case for case in cases if case["id"] in called)
 
     info = _info(
         snapshot, plan, trials, name, plan.target.describe(), repeats, **_scope(snapshot, cases, split, earlier)
@@ -85,12 +83,12 @@ def score_set(
     recorded = matched(outputs, cases, list(store.current().values()), columns)
     missing = [Failure("target", "no output was recorded for this case")]
     trials = [
-        (case, _recorded(Trial(case["id"], repeat), output))
+        _recorded(Trial(case["id"], repeat), output)
         for case in cases
         for repeat, output in enumerate(recorded[case["id"]] or missing)
     ]
     plan, target = make_plan(None, cases, **options), {"kind": "recorded", "name": "recorded outputs"}
-    repeats = 1 + max(trial.repeat for _, trial in trials)
+    repeats = 1 + max(trial.repeat for trial in trials)
     info = _info(
         snapshot, plan, trials, name_for(name, earlier), target, repeats, **_scope(snapshot, cases, split, earlier)
     )
@@ -152,7 +150,13 @@ def _recorded(trial: Trial, output: Any) -> Trial:
 
 
 def _info(
-    snapshot: Snapshot, plan: Plan, trials: Trials, name: str, target: dict[str, Any], repeats: int, **scope: Any
+    snapshot: Snapshot,
+    plan: Plan,
+    trials: Sequence[Trial],
+    name: str,
+    target: dict[str, Any],
+    repeats: int,
+    **scope: Any,
 ) -> RunInfo:
     scoring: dict[str, Any] = {"checks": describe_checks(plan.checks), "judge": plan.judge and plan.judge.describe()}
     return RunInfo(
@@ -161,7 +165,7 @@ def _info(
 
 
 def _carry_out(
-    store: CaseStore, snapshot: Snapshot, info: RunInfo, plan: Plan, trials: Trials, progress: Progress
+    store: CaseStore, snapshot: Snapshot, info: RunInfo, plan: Plan, trials: Sequence[Trial], progress: Progress
 ) -> StoredRun:
     """Whether it finishes or is stopped, what it has is stored."""
     results: dict[tuple[str, int], Result] = {}
@@ -185,7 +189,7 @@ def _carry_out(
         try:
             try:
                 with runner:
-                    runner.add(trials)
+                    runner.add(snapshot.cases, trials)
                     runner.wait()
                 info.finished = runner.tally.done == len(trials)
             finally:

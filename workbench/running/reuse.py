@@ -52,11 +52,11 @@ def answers(wanted: Iterable[Trial], runs: Sequence[StoredRun]) -> dict[tuple[st
     return found
 
 
-def to_rescore(run: StoredRun, cases: Iterable[Case], same_checks: bool) -> list[tuple[Case, Trial]]:
-    """A run's answers beside today's cases. That of a case which now sends something else answers nothing."""
+def to_rescore(run: StoredRun, cases: Iterable[Case], same_checks: bool) -> list[Trial]:
+    """A run's answers to today's cases. That of a case which now sends something else answers nothing."""
     current = {case["id"]: case for case in cases}
     return [
-        (case, regraded(to_trial(result), same_checks and same_criteria(then, case)))
+        regraded(to_trial(result), same_checks and same_criteria(then, case))
         for then, result in zip(run.cases(), run.results(), strict=True)
         if (case := current.get(result.id)) and same_request(then, case)
     ]

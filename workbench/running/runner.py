@@ -7,7 +7,7 @@ That is what lets a plain function get through its cases with no hand-over betwe
 import threading
 import types
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self, cast
 
@@ -71,7 +71,8 @@ class Runner:
         self._plan, self._scorers, self._secrets = plan, plan.scorers(secrets), secrets
         self._keep, self._watch, self._folder = keep, watch, folder
         self._budget = None if plan.budget is None else Budget(plan)
-        self._waiting: deque[tuple[Case, Trial]] = deque()
+        self._waiting: deque[Trial] = deque()
+        self._cases: dict[str, Case] = {}
         self._under_way = 0
         self._lanes: dict[int, Lane | BatchLane] = {}
         self._target_lane: Lane | BatchLane | None = None
@@ -90,12 +91,12 @@ class Runner:
         for lane in self._lanes.values():
             lane.close()
 
-    def add(self, trials: Iterable[tuple[Case, Trial]]) -> None:
-        """They start in this order, each when there is room. More may be added while they run."""
+    def add(self, cases: Iterable[Case], trials: Sequence[Trial]) -> None:
+        """The trials start in this order, each when there is room. More may be added while they run."""
         with self._lock:
-            before = len(self._waiting)
+            self._cases |= {case["id"]: case for case in cases}
             self._waiting.extend(trials)
-            self.tally.total += len(self._waiting) - before
+            self.tally.total += len(trials)
             self._start_more()
 
     def ask(self, model: ChatModel, chat: Any, role: Role, then: Callable[[Attempt], None]) -> None:
@@ -135,10 +136,11 @@ class Runner:
     def _start_more(self) -> None:
         """A trial starts when the target's lane could send its call, so a large set is not all in hand at once."""
         while self._waiting and self._fault is None and not (self._target_lane and self._target_lane.backed_up):
-            if self._budget and not self._budget.has_room(self._waiting[0][1], self._under_way, self.tally.cost):
+            if self._budget and not self._budget.has_room(self._waiting[0], self._under_way, self.tally.cost):
                 return
             self._under_way += 1
-            _Task(self, *self._waiting.popleft()).advance(None)
+            trial = self._waiting.popleft()
+            _Task(self, self._cases[trial.id], trial).advance(None)
 
     def _finish(self, case: Case, trial: Trial) -> None:
         self._keep(case, without_secrets(trial, self._secrets))

@@ -1,7 +1,7 @@
 """What is under test: a function or a Prompt. A target takes a case, makes its calls, and gives an answer."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from typing import Any, Protocol
 
@@ -37,7 +37,7 @@ class Target(Protocol):
     def request_key(self, case: Case) -> str:
         """A hash of what would be sent. It raises if the case does not fit, so that is known before the first call."""
 
-    def expect(self, cases: Sequence[Case]) -> None:
+    def expect(self, cases: Iterable[Case]) -> None:
         """These cases are about to be sent."""
 
     async def answer(self, case: Case, call: Call) -> Answer: ...
@@ -79,7 +79,7 @@ class PromptTarget:
     def request_key(self, case: Case) -> str:
         return digest((self._model_key, self._prompt.chat(case)))
 
-    def expect(self, cases: Sequence[Case]) -> None:
+    def expect(self, cases: Iterable[Case]) -> None:
         if self.can.caching:
             self._shared = shared_beginning([self._prompt.chat(case) for case in cases])
 
@@ -115,7 +115,7 @@ class FunctionTarget:
     def request_key(self, case: Case) -> str:
         return digest((None, self._arguments(case)))
 
-    def expect(self, cases: Sequence[Case]) -> None:
+    def expect(self, cases: Iterable[Case]) -> None:
         pass
 
     async def answer(self, case: Case, call: Call) -> Answer:

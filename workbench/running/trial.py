@@ -44,10 +44,11 @@ def without_secrets(trial: Trial, secrets: Secrets) -> Trial:
     """The trial as it may be stored or shown. It has been graded already, so masking changes no verdict."""
     if (answer := trial.answer) is None:
         return trial
-    said = answer.text, answer.trace, answer.context
-    shown = secrets.mask(said[0]), said[1] and secrets.mask_data(said[1]), said[2] and secrets.mask_data(said[2])
-    if shown != said:
+    text, trace, context = answer.text, answer.trace, answer.context
+    shown = secrets.mask(text), trace and secrets.mask_data(trace), context and secrets.mask_data(context)
+    if shown != (text, trace, context):
         trial = replace(trial, answer=Answer.of(*shown, answer.stop_reason), masked=True)
-    if any(grade.reason for grade in trial.grades):
-        trial = replace(trial, grades=[replace(g, reason=secrets.mask_quoted(g.reason)) for g in trial.grades])
+    for grade in trial.grades:
+        if grade.reason and secrets.mask_quoted(grade.reason) != grade.reason:
+            return replace(trial, grades=[replace(g, reason=secrets.mask_quoted(g.reason)) for g in trial.grades])
     return trial
