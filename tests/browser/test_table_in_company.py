@@ -133,3 +133,17 @@ def test_with_a_busy_kernel_typing_after_duplicate_goes_to_the_copy_and_a_paste_
     table.paste("\t".join("abcdefg"))
     table.says("The block has 7 columns")
     expect(table.cell(1, "expected")).to_have_text("1 more")
+
+
+def test_a_refused_paste_leaves_the_cursor_where_it_was_put(notebook, cases):
+    book = notebook(SHOW)
+    table = Table(book.run(0))
+    with book.busy():
+        table.cell(2, "input").click()
+        table.button("Retire").click()
+        table.cell(2, "expected").click()
+        table.paste("pasted")
+    table.says("retired")
+    table.settle()
+    expect(table.root.locator(".wb-row:has(.wb-cursor)")).to_contain_text("case 2")
+    assert "pasted" not in answers(cases).values()

@@ -139,7 +139,8 @@ class Runner:
             if self._budget and not self._budget.has_room(self._waiting[0], self._under_way, self.tally.cost):
                 return
             self._under_way += 1
-            trial = self._waiting.popleft()
+            planned = self._waiting.popleft()
+            trial = replace(planned, usage=planned.usage.copy())  # What the copy gathers is freed when it is done.
             _Task(self, self._cases[trial.id], trial).advance(None)
 
     def _finish(self, case: Case, trial: Trial) -> None:

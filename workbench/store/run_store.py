@@ -260,7 +260,7 @@ def results_table(cases: pa.Table, results: Sequence[Result]) -> pa.Table:
     import pyarrow as pa
 
     position = {id: index for index, id in enumerate(cases["id"].to_pylist())}
-    results = sorted(results, key=lambda result: (position[result.id], result.repeat))
+    results = sorted(sorted(results, key=attrgetter("repeat")), key=lambda result: position[result.id])
     beside = cases.take(pa.array([position[result.id] for result in results], pa.int64()))
     every = {name: beside[name] for name in FIELDS}
     every |= {

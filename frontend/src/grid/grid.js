@@ -73,7 +73,7 @@ export async function grid(widget) {
     if (reply.view) {
       const still = selection.cursor === cursor && !editor.isOpen();
       status.detailOf = cursor.key;
-      show(reply.view, base, JSON.stringify([asked, reply.view.narrowings]), still, leads);
+      show(reply.view, base, JSON.stringify([asked, reply.view.narrowings]), still, leads && !reply.problem);
     }
     draw();
     return !reply.problem;
