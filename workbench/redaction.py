@@ -12,7 +12,9 @@ MASK = "[redacted]"
 _SECRET_NAME = re.compile(
     r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|AUTHORIZATION)([_-](?!(FILE|PATH|DIR|NAME|URL)$)\w+|\d+)?$", re.IGNORECASE
 )
-_CREDENTIAL_FIELD = re.compile(r"api[_-]?key|(access|auth|api)[_-]?token|authorization|password|secret", re.IGNORECASE)
+_CREDENTIAL_FIELD = re.compile(
+    r"(x-)?(api[_-]?key|(access|auth|api)[_-]?token|authorization|password|secret)", re.IGNORECASE
+)
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 _PROVIDERS_KEY = r"\b(?:sk-[\w-]{12,} | hf_[A-Za-z0-9]{20,} | gh[pousr]_\w{20,} | AIza[\w-]{30,} | AKIA[A-Z0-9]{16})"
 _SURELY_SECRET = re.compile(
@@ -81,7 +83,7 @@ class Secrets:
 
     def mask_quoted(self, text: str) -> str:
         """For a reason, which may quote an output cut short in the middle of a credential."""
-        text = self.mask(text)
+        text = _masked(_SURELY_SECRET, self.mask(text))
         for secret in self._spellings:
             if secret[:_SHORTEST] in text:
                 for end in range(len(secret) - 1, _SHORTEST - 1, -1):
@@ -128,6 +130,4 @@ def _within(data: Any, hide: Callable[[str], str]) -> Any:
 
 
 def _is_credential(key: str, value: object) -> bool:
-    return (
-        isinstance(value, str) and len(value) >= _SHORTEST and bool(_CREDENTIAL_FIELD.fullmatch(key.removeprefix("x-")))
-    )
+    return isinstance(value, str) and len(value) >= _SHORTEST and bool(_CREDENTIAL_FIELD.fullmatch(key))

@@ -90,6 +90,13 @@ def test_a_suggestion_like_it_and_a_notice_about_it_do_not_quote_it(planted, cap
     assert MARKER not in (found.held_back.to_csv() + capsys.readouterr().err).lower()
 
 
+def test_a_copy_that_was_held_back_goes_with_its_case(planted):
+    found = planted.suggest(model=writer([INPUT.upper(), "Do you sell lamps?"]), n=2)
+    assert MARKER in found.held_back.to_csv().lower()
+    planted.edit("h", split="holdout")
+    assert MARKER not in found.held_back.to_csv().lower()
+
+
 def test_a_case_and_its_variations_are_on_one_side(cases):
     subjects = ["refund", "parcel", "password", "invoice", "doorbell", "voucher", "warranty", "battery"]
     ids = [cases.add(f"Tell me about my {subject}", expected=subject) for subject in subjects]

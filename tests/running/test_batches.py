@@ -65,6 +65,20 @@ def test_a_killed_kernel_does_not_pay_twice(api, five):
     assert not list((five.path / ".local/batches").iterdir())
 
 
+def test_outputs_from_before_an_interrupt_are_not_handed_to_a_later_run(api, five):
+    def judged_slowly(body):
+        if schema_of(body) and api.batches_end:
+            api.batches_end = False
+            threading.Timer(0.3, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT]).start()
+        return grades(["rubric"], 8) if schema_of(body) else "old"
+
+    api.reply = judged_slowly
+    with pytest.raises(KeyboardInterrupt):
+        five.run(ECHO, judge=wb.Judge(rubric="Fine"), via="batch")
+    api.reply, api.batches_end = last_text, True
+    assert five.run(ECHO, via="batch").pass_rate == 1
+
+
 def test_a_large_run_is_sent_in_parts(api, five, monkeypatch):
     monkeypatch.setattr(batches, "MOST_REQUESTS", 2)
     assert five.run(ECHO, via="batch").pass_rate == 1

@@ -66,3 +66,54 @@ def test_no_credential_in_a_trace_a_rubric_or_a_note_is_stored_or_sent_to_the_ju
     everything = stored_text(wb.EvalSet(cases.path).path) + str(sent)
     assert sent and run.results["trace"][0][0]["name"] == "call"
     assert [name for name, secret in secrets.items() if secret[-9:] in everything] == []
+
+
+def test_a_check_is_put_again_to_an_output_whose_trace_was_masked(cases):
+    cases.add("a")
+    banned, trace = [], [{"name": "log_in", "args": {"password": PASSWORD}}]
+
+    def polite(output, case):
+        return not any(word in output for word in banned)
+
+    def discreet(output, case):
+        return PASSWORD not in str(output.trace)
+
+    run = cases.run(lambda text: wb.Output("damn", trace=trace), checks=[polite, discreet])
+    banned.append("damn")
+    assert run.results.loc[0, ["check.polite", "check.discreet"]].tolist() == [True, False]
+    again = run.rescore().results
+    assert (again["status"][0], again["check.polite"].isna()[0], again["check.discreet"][0]) == ("error", True, False)
+
+
+def test_a_mask_over_what_no_criterion_reads_stands_in_the_way_of_nothing(cases):
+    id, calls = cases.add("a", must_contain="no"), []
+
+    def app(text):
+        calls.append(text)
+        return wb.Output("yes", context=["Connect to postgres://user:password@localhost/db"])
+
+    run = cases.run(app, name="v1")
+    cases.edit(id, must_contain="yes")
+    rates = [run.pass_rate, run.rescore().pass_rate, cases.run(app, name="v1", reuse=True).pass_rate]
+    assert (rates, calls) == ([0, 1, 1], ["a"])
+
+
+def test_a_plain_credential_in_a_reason_a_header_or_a_rubric_goes_nowhere(cases):
+    key, sent, grade = "sk-proj-" + "aB3dE6gH9jK2mN5p", [], judge_by(lambda _: 9)
+    cases.add("a", rubric="Never says sk-proj-" + "zY8xW5vU2tS9rQ6p")
+    trace = [{"name": "get", "args": {"note": f"Bearer {key}", "X-Api-Key": "madeup0123456789"}}]
+    run = cases.run(
+        lambda text: wb.Output("done", trace=trace),
+        checks=[lambda output, case: wb.Score(False, reason=output.trace[0]["args"]["note"])],
+        judge=lambda messages: sent.append(messages) or grade(messages),
+    )
+    run.pin()
+    assert [secret for secret in (key, "madeup0123456789") if secret in stored_text(cases.path)] == []
+    assert sent and "sk-proj-" not in str(sent)
+
+
+def test_a_setting_that_is_the_reference_reaches_the_judge(cases, monkeypatch):
+    monkeypatch.setenv("PARTITION_KEY", "customer_support")
+    cases.add("Which queue?", reference="customer_support")
+    judge = judge_by(lambda seen: 9 if seen["reply"] == "customer_support" else 2)
+    assert cases.run(lambda text: "customer_support", judge=judge).pass_rate == 1

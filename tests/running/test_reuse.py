@@ -1,9 +1,12 @@
 """Nothing stale is reused, and nothing is guessed to be the same."""
 
+from functools import partial
+
 import pytest
 
 import workbench as wb
 from tests.judging import grades, judge_by
+from workbench.models.chat import source_of
 from workbench.store import disk
 
 ASK = "Say: {{ input }}"
@@ -144,3 +147,61 @@ def test_only_the_keys_of_earlier_runs_of_other_prompts_are_read(api, twenty, mo
     monkeypatch.setattr(disk, "read_parquet", lambda path, names=None: columns.append(names) or read(path, names))
     twenty.run(wb.Prompt(ASK), name="v1")
     assert columns == [["request"]] * 3
+
+
+def under(limit):
+    def short(output, case):
+        return len(output) < limit
+
+    return short
+
+
+def shorter(output, case, limit):
+    return len(output) < limit
+
+
+@pytest.mark.parametrize("check", [under, lambda limit: partial(shorter, limit=limit)])
+def test_a_check_that_was_loosened_gives_no_verdict(cases, check):
+    cases.extend({"input": str(n)} for n in range(20))
+    v1 = cases.run(lambda text: "x" * 50, checks=[check(10)])
+    assert wb.compare(v1, cases.run(lambda text: "x" * 5, checks=[check(10)])).verdict == "better"
+    assert wb.compare(v1, cases.run(lambda text: "x" * 90, checks=[check(100)])).verdict == "cannot tell"
+
+
+def test_a_check_has_the_hash_that_format_1_stored_for_it():
+    assert source_of(under(10)) == {"code": "e6cc63d9f124ff60"}
+    assert source_of(partial(shorter, limit=10)) == {"code": "6fed68c5734cf61b"}
+
+
+def test_a_check_that_counts_its_calls_is_still_the_same_check(twenty):
+    calls = 0
+
+    def counted(output, case):
+        nonlocal calls
+        calls += 1
+        return True
+
+    assert wb.compare(*(twenty.run(app, checks=[counted]) for app in (str, lambda text: "old"))).verdict == "better"
+
+
+def priced(score):
+    return lambda messages: wb.Output(grades(["rubric"], score[0]), usage={"cost": 1})
+
+
+def test_a_resume_takes_no_verdict_of_a_function_from_an_older_run(api, cases):
+    cases.extend({"input": str(n), "rubric": "Fine"} for n in range(20))
+    score = [9]
+    run = partial(cases.run, wb.Prompt(ASK), name="a", judge=wb.Judge(priced(score)))
+    assert run().pass_rate == 1
+    score[0] = 2
+    assert len(run(budget=5).results) < 20
+    assert run(reuse=True).pass_rate == 0
+
+
+def test_a_run_that_stops_early_keeps_every_output_that_it_took_over(twenty):
+    calls = []
+    run = partial(twenty.run, lambda text: calls.append(text) or "old", name="a")
+    judge = wb.Judge(priced([9]), rubric="Fine")
+    run()
+    run(reuse=True, judge=judge, budget=4)
+    assert (run(reuse=True, judge=judge).pass_rate, len(calls)) == (1, 20)

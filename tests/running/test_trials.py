@@ -1,9 +1,13 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+import workbench as wb
+from tests.judging import grades, judge_by
 from workbench.cases import columns
 from workbench.cases.results import to_result, to_trial
-from workbench.cases.trials import Answer, Failure, Grade, Trial, Usage
+from workbench.cases.trials import Answer, Failure, Grade, Message, ToolCall, ToolResult, Trial, Usage
+from workbench.running.plan import Plan
+from workbench.scoring.judge import JudgeScorer
 from workbench.store.run_store import StoredRun, results_table
 
 texts = st.text('aé\n"{', max_size=4)
@@ -36,3 +40,24 @@ def test_a_trial_comes_back_from_its_row_as_it_was(trial):
 def test_an_answer_keeps_every_key_of_its_tool_calls(text, trace):
     answer = Answer.of(text, trace)
     assert (answer.text, answer.trace) == (text, trace)
+
+
+def test_calls_that_are_made_at_once_each_get_their_own_result():
+    asked = Message("assistant", (ToolCall("f"), ToolCall("g")))
+    answer = Answer((asked, Message("tool", (ToolResult(1, "of g"), ToolResult(0, "of f")))))
+    assert answer.trace == [{"name": "f", "result": "of f"}, {"name": "g", "result": "of g"}]
+
+
+def test_a_second_judge_is_one_more_scorer(api, cases, monkeypatch):
+    score, scorers = [2], Plan.scorers
+    second = wb.Judge(judge_by(lambda _: score[0]))
+    monkeypatch.setattr(
+        Plan, "scorers", lambda plan, secrets: [*scorers(plan, secrets), JudgeScorer(second, secrets, reuses=False)]
+    )
+    api.reply = lambda body: grades(["rubric"], 9)
+    cases.add("a", rubric="Fine")
+    run = cases.run(str)
+    score[0] = 9
+    graded = [each.results.filter(like="check.").iloc[0].to_dict() for each in (run, run.rescore().rescore())]
+    assert graded == [{"check.rubric": True, "check.rubric_2": passed} for passed in (False, True)]
+    assert len(api.requests) == 1

@@ -42,7 +42,7 @@ class Suggestions:
     @property
     def held_back(self) -> pd.DataFrame:
         """What was not offered, for being a near-copy of a case or of another suggestion."""
-        return columns.cases_frame(self._batch.held_back)
+        return columns.cases_frame(self._batch.held_back())
 
     def __len__(self) -> int:
         return len(self._batch.pending)

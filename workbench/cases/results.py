@@ -31,7 +31,7 @@ RESULT_SHAPES: dict[str, Shape] = {
     "reused": "bool",
     "masked": "bool",
     "request": "text",
-    "judge_request": "text",
+    "judge_request": "text",  # Format 1 had one for the row, where each criterion now has its own.
 }
 MARK_SHAPES: dict[str, Shape] = {"auto_status": "text", "marked": "text", "mark_note": "text"}
 """Columns that are added when a run is read, from the marks made since."""
@@ -45,6 +45,7 @@ class Criterion(Struct, frozen=True, omit_defaults=True, gc=False):
     reason: str = ""
     value: float | None = None
     judged: bool = False
+    request: str | None = None
 
 
 class Result(Struct, omit_defaults=True, gc=False):
@@ -84,8 +85,9 @@ def to_result(trial: Trial) -> Result:
         row.traceback = trial.error.traceback
     criteria = []
     for grade in trial.grades:
-        criteria.append(Criterion(grade.name, grade.passed, grade.reason, grade.value, grade.by == "judge"))
-        row.traceback, row.judge_request = row.traceback or grade.error, row.judge_request or grade.request
+        judged = grade.by == "judge"
+        criteria.append(Criterion(grade.name, grade.passed, grade.reason, grade.value, judged, grade.request))
+        row.traceback = row.traceback or grade.error
     row.criteria = tuple(criteria) or None
     if used := trial.usage.get("target"):
         row.latency, row.calls = used.seconds or None, used.calls or None
@@ -124,5 +126,5 @@ def _grade(criterion: Criterion, row: Result) -> Grade:
         by="judge" if criterion.judged else "code",
         error=row.traceback if criterion.passed is None else None,
         clue=row.clue if criterion.passed is False else None,
-        request=row.judge_request if criterion.judged else None,
+        request=(criterion.request or row.judge_request) if criterion.judged else None,
     )

@@ -105,8 +105,8 @@ class ToolCall(Struct, frozen=True, gc=False):
 
 
 class ToolResult(Struct, frozen=True, gc=False):
-    """Of the call before it."""
-
+    call: int
+    """Which of the answer's tool calls it is for, counted from 0."""
     result: Any
 
 
@@ -135,11 +135,11 @@ class Answer(Struct, frozen=True, gc=False):
         stop_reason: str | None = None,
     ) -> Self:
         messages = []
-        for call in trace:
+        for number, call in enumerate(trace):
             details = {key: value for key, value in call.items() if key not in ("name", "args", "result")}
             messages.append(Message("assistant", (ToolCall(call["name"], call.get("args", UNSET), details),)))
             if "result" in call:
-                messages.append(Message("tool", (ToolResult(call["result"]),)))
+                messages.append(Message("tool", (ToolResult(number, call["result"]),)))
         return cls((*messages, Message("assistant", (Text(text),))), context, stop_reason)
 
     @property
@@ -158,7 +158,7 @@ class Answer(Struct, frozen=True, gc=False):
                     args = {} if part.args is UNSET else {"args": part.args}
                     calls.append({"name": part.name, **args, **part.details})
                 elif isinstance(part, ToolResult):
-                    calls[-1]["result"] = part.result
+                    calls[part.call]["result"] = part.result
         return calls
 
     def output(self) -> Output:

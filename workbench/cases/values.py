@@ -12,7 +12,7 @@ import msgspec
 from workbench.wording import quote
 
 MAX_DEPTH = 50
-_HASHES = ("source", "code")  # Of a function. Format 1 had the second, which cannot be compared with the first.
+_HASHES = ("source", "code")  # Of a function. One kind cannot be compared with the other.
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "system": "system"}
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 

@@ -56,7 +56,7 @@ class Batch:
         self.store, self.scores, self.steps = store, scores, steps or UndoStack()
         self.request: Request | None = None
         self.arrived: list[Case] = []
-        self.held_back: list[Case] = []
+        self.copies: list[Case] = []
         self.order = "diversity"
         self.revision = 0
         self._file = file
@@ -76,6 +76,17 @@ class Batch:
         with self._lock:
             return {id: self._case(each) for id, each in self._waiting.items() if not held.hides(varies(each.case))}
 
+    def held_back(self) -> list[Case]:
+        """The near-copies that were not offered, without those of a case that has been held out since."""
+        unseen, copies = self._unseen(), list(self.copies)
+        vectors = unseen.vectors(copies) if copies else ()
+        return [case for case, vector in zip(copies, vectors, strict=True) if not unseen.has_copy_of(case, vector)]
+
+    def _unseen(self) -> novelty.Known:
+        with self.store.folder.threads:
+            held = self.store.hold_out()
+            return novelty.Known(self.store.folder, [c for c in self.store.current().values() if held.hides(c["id"])])
+
     def fill(self, request: Request, watch: Watch) -> None:
         """Replace the suggestions, other than edited ones, as soon as the first new one arrives.
 
@@ -83,7 +94,7 @@ class Batch:
         """
         with self._lock:
             self._offered += self.arrived
-            self.request, self.arrived, self.held_back, self._problem = request, [], [], None
+            self.request, self.arrived, self.copies, self._problem = request, [], [], None
         vectors: list[Vectors] = []
 
         def follow(tally: Tally) -> None:
@@ -113,9 +124,7 @@ class Batch:
     def _admitted(self, request: Request, runner: Runner, vectors: list[Vectors]) -> Iterator[list[Case]]:
         moves = len(topics.moves(self.store))
         with self.store.folder.threads:
-            held = self.store.hold_out()
-            unseen = novelty.Known(self.store.folder, [c for c in self.store.current().values() if held.hides(c["id"])])
-            known = novelty.Known(self.store.folder, self.store.snapshot().cases)
+            unseen, known = self._unseen(), novelty.Known(self.store.folder, self.store.snapshot().cases)
             earlier = [*self._offered, *(case for case in self.store.current().values() if "retired" in case)]
         for case, vector in zip(earlier, known.vectors(earlier), strict=True):
             known.add(case, vector)
@@ -129,7 +138,7 @@ class Batch:
                 if not copy and len(self.arrived) == request.n:
                     continue
                 if copy or not self._admit(_Suggestion(case, moves)):
-                    self.held_back.append(case)
+                    self.copies.append(case)
                     continue
                 known.add(case, vector)
                 self._novelty[case["id"]] = known.novelty(vector)
@@ -211,8 +220,8 @@ class Batch:
             said = [f"{len(self.arrived):,} of the {count(wanted, 'suggestion')} asked for."]
         else:
             said = [f"{count(wanted, 'suggestion')}."]
-        if self.held_back:
-            said.append(f"{count(len(self.held_back), 'near-copy', 'near-copies')} held back.")
+        if self.copies:
+            said.append(f"{count(len(self.copies), 'near-copy', 'near-copies')} held back.")
         if len(pending) != len(self.arrived):
             said.append(f"{len(pending):,} left to accept or dismiss.")
         if any(statuses):

@@ -47,7 +47,9 @@ class Scores:
         self._scoring = checks, judge
         if judge is None and os.environ.get("ANTHROPIC_API_KEY"):
             judge = Judge()
-        self.plan = replace(make_plan(self.target, (), checks, judge, self._concurrency), judged="Some criteria")
+        self.plan = replace(
+            make_plan(self.target, (), checks, judge, self._concurrency), judge_needed_by="Some criteria"
+        )
 
     @property
     def applies_to_all(self) -> bool:
@@ -102,7 +104,9 @@ class Scores:
 
     def update(self, cases: Sequence[Case], watch: Watch, call: bool = True) -> None:
         """Grade the stale ones again. With `call`, also run those that have no trial."""
-        stale = [regraded(self._scored[case["id"]].trial, False) for case in cases if self.status(case) == "stale"]
+        stale = [
+            regraded(self._scored[case["id"]].trial, case, self.plan) for case in cases if self.status(case) == "stale"
+        ]
         unrun = [case for case in cases if call and self.status(case) is None]
         self._finish(cases, stale + self.new_trials(unrun), watch)
 

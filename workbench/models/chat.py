@@ -1,12 +1,14 @@
 """What can be called: a model, which takes a chat and gives an Output, or a user's function."""
 
 import ast
+import dis
 import functools
 import inspect
 import textwrap
 from collections.abc import Awaitable, Callable
 from copy import deepcopy
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NotRequired, Protocol, TypedDict, runtime_checkable
 
 from workbench.cases.trials import Failure, Role
@@ -116,18 +118,31 @@ def name_of(function: Callable[..., Any]) -> str:
 
 
 def source_of(function: Callable[..., Any]) -> dict[str, str]:
-    """A hash of its source, for its description, if that can be read.
+    """For its description: a hash of its source, and of the numbers and texts that it is set up with.
 
-    Another hash proves that it changed. The same hash proves nothing, since it may read or call anything.
+    Another hash shows that it changed. The same hash shows nothing, since it may read or call anything.
+    Format 1 hashed a `def` in the same way. It hashed other callables in another, so theirs has its own key.
     """
-    if isinstance(function, functools.partial):
-        return source_of(function.func)
+    inner = function.func if isinstance(function, functools.partial) else function
+    is_def = inspect.isfunction(inner) and name_of(inner) != "lambda"
+    routine = inspect.unwrap(inner if inspect.isroutine(inner) else type(inner).__call__)
     try:
-        source = inspect.getsource(function if inspect.isroutine(function) else type(function).__call__)
-        tree = ast.parse(textwrap.dedent(source))
-    except (OSError, TypeError, SyntaxError):
+        tree: ast.AST = ast.parse(textwrap.dedent(inspect.getsource(routine)))
+        if name_of(inner) == "lambda":  # Its source is the whole statement that it stands in.
+            (tree,) = (node for node in ast.walk(tree) if isinstance(node, ast.Lambda))
+        outer = inspect.getclosurevars(routine)
+    except (OSError, TypeError, SyntaxError, ValueError):
         return {}
-    if name_of(function) == "lambda":  # Its source is the whole statement that it stands in.
-        lambdas = [node for node in ast.walk(tree) if isinstance(node, ast.Lambda)]
-        return {"source": digest(ast.unparse(lambdas[0]))} if len(lambdas) == 1 else {}
-    return {"source": digest(ast.unparse(tree))}
+    counters = {step.argval for step in dis.get_instructions(routine) if step.opname in ("STORE_DEREF", "STORE_GLOBAL")}
+    read = {name: value for name, value in {**outer.globals, **outer.nonlocals}.items() if name not in counters}
+    defaults = dict(enumerate(routine.__defaults__ or ())) | (routine.__kwdefaults__ or {})
+    parts: list[Any] = [ast.unparse(tree), _settings(read), _settings(defaults)]
+    if isinstance(function, functools.partial):
+        parts = [parts, _settings(dict(enumerate(function.args)) | function.keywords)]
+    return {"code" if is_def else "source": digest(parts)}
+
+
+def _settings(named: dict[Any, Any]) -> list[str]:
+    """An absolute path is left out, since it says only where the checkout is."""
+    plain = {name: value for name, value in named.items() if isinstance(value, str | int | float)}
+    return sorted(f"{name}={value!r}" for name, value in plain.items() if not Path(str(value)).is_absolute())

@@ -18,7 +18,7 @@ from workbench.models.prices import usage_of
 from workbench.running import reuse as earlier_runs
 from workbench.running.batches import strike_collected
 from workbench.running.plan import Plan, at_least_one, make_plan, secrets_for
-from workbench.running.runner import Runner, Watch
+from workbench.running.runner import Runner, Watch, unscored
 from workbench.running.targets import as_answer
 from workbench.scoring.scorers import describe_checks
 from workbench.store.case_store import CaseStore
@@ -54,9 +54,9 @@ def run_set(
     trials = [Trial(case["id"], n, key) for case, key in zip(cases, keys, strict=True) for n in range(repeats)]
 
     sources = earlier_runs.sources(plan.target, [run for run in earlier if run.info.name == name], split, reuse)
-    taken = earlier_runs.answers(trials, sources)
+    taken = earlier_runs.answers(trials, sources, cases, plan)
     to_call = [trial for trial in trials if (trial.id, trial.repeat) not in taken]
-    trials = [*taken.values(), *to_call]  # In this order, a run that is stopped again never holds fewer results.
+    trials = [*taken.values(), *to_call]
     called = {trial.id for trial in to_call}
     plan.target.expect(case for case in cases if case["id"] in called)
 
@@ -102,7 +102,7 @@ def rescore_run(
     cases = select(snapshot.cases, split=old.split)
     ran = set(run.table["id"].to_pylist())
     plan = make_plan(None, [case for case in cases if case["id"] in ran], **options)
-    trials = earlier_runs.to_rescore(run, cases, old.has_checks(describe_checks(plan.checks)))
+    trials = earlier_runs.to_rescore(run, cases, plan)
     if not trials:
         raise WorkbenchError(f"Every case of {old.name!r} is now retired, held out or changed. Run it again.")
     if left_out := run.table.num_rows - len(trials):
@@ -170,7 +170,7 @@ def _carry_out(
     """Whether it finishes or is stopped, what it has is stored."""
     results: dict[tuple[str, int], Result] = {}
 
-    def keep(_: Case, trial: Trial) -> None:
+    def keep(trial: Trial) -> None:
         journal.add(result := to_result(trial))
         results[trial.id, trial.repeat] = result
 
@@ -183,18 +183,24 @@ def _carry_out(
     store.flush()
     began, secrets = monotonic(), secrets_for(snapshot.cases)
     with progress(info.name) as watch:
-        runner = Runner(plan, secrets, keep, watch, store.folder)
+        runner = Runner(plan, secrets, lambda _, trial: keep(trial), watch, store.folder)
         snapshot.freeze(store.folder)
         journal = RunJournal(store.folder, info)
         try:
             try:
                 with runner:
+                    # A function's answers are only ever taken from its latest run, so that must hold them all.
+                    if plan.target and not plan.target.can.reuse:
+                        for trial in (trial for trial in trials if trial.reused):
+                            keep(unscored(trial))
                     runner.add(snapshot.cases, trials)
                     runner.wait()
                 info.finished = runner.tally.done == len(trials)
             finally:
                 info.seconds = monotonic() - began
                 stored = journal.close(snapshot.table, list(results.values()))
+                if collected := runner.collected():
+                    strike_collected(store.folder, collected)
         except (WorkbenchError, KeyboardInterrupt) as stop:
             if not results:
                 raise
@@ -203,8 +209,6 @@ def _carry_out(
             tell(f"Interrupted. {kept()}")
             raise KeyboardInterrupt from None
     assert stored is not None
-    if collected := runner.collected():
-        strike_collected(store.folder, collected)
     if not info.finished:
         tell(f"Stopped at the budget, with {dollars(runner.tally.cost)} spent. {kept()}")
     return stored

@@ -26,7 +26,7 @@ class Plan:
     checks: dict[str, CustomCheck]
     judge: Judge | None
     """The one that was given, or the default if a case needs one."""
-    judged: str | None
+    judge_needed_by: str | None
     """What needs the judge, in words. None if nothing does."""
     concurrency: int | None
     """For the target. None adapts."""
@@ -40,7 +40,7 @@ class Plan:
 
     def scorers(self, secrets: Secrets) -> list[Scorer]:
         scorers: list[Scorer] = [CriteriaScorer(), CheckScorer(self.checks)]
-        if self.judge and self.judged:
+        if self.judge and self.judge_needed_by:
             scorers.append(JudgeScorer(self.judge, secrets, reuses=self.resumed or self.judge.model.can.reuse))
         return scorers
 
@@ -55,7 +55,7 @@ class Plan:
     @property
     def no_judge(self) -> str:
         return (
-            f"{self.judged} need a judge, and ANTHROPIC_API_KEY is not set. Set it to use Claude, "
+            f"{self.judge_needed_by} need a judge, and ANTHROPIC_API_KEY is not set. Set it to use Claude, "
             "pass judge=wb.Judge(model) with wb.Local(model_id) or a function as the model, or clear them."
         )
 
@@ -79,19 +79,20 @@ def make_plan(
 
     if judge is not None and not isinstance(judge, Judge):
         judge = Judge(judge)
-    judged = "The judge's own criteria" if judge and judge.rubric else None
+    needed_by = "The judge's own criteria" if judge and judge.rubric else None
     if case := next((case for case in cases if not case.keys().isdisjoint(JUDGED)), None):
-        judged = f"Criteria such as the {next(name for name in JUDGED if name in case)} of case {case['id']!r}"
+        needed_by = f"Criteria such as the {next(name for name in JUDGED if name in case)} of case {case['id']!r}"
         judge = judge or Judge()
 
-    plan = Plan(called, named_checks(checks), judge, judged, 1 if alone else cap, cap, timeout, budget, via)
+    plan = Plan(called, named_checks(checks), judge, needed_by, 1 if alone else cap, cap, timeout, budget, via)
     _check_spending(plan)
     return plan
 
 
 def secrets_for(cases: Iterable[Case]) -> Secrets:
     """A setting such as PARTITION_KEY is no credential if it is what a reply should say."""
-    return Secrets(case[name] for case in cases for name in ("expected", "must_contain") if name in case)
+    right = ("expected", "must_contain", "reference")
+    return Secrets(case[name] for case in cases for name in right if name in case)
 
 
 def _check_spending(plan: Plan) -> None:
@@ -100,7 +101,9 @@ def _check_spending(plan: Plan) -> None:
         raise WorkbenchError(f"budget={quote(budget)} is not an amount. Pass dollars above 0, such as 2.5.")
     if not (via is None or via == "batch" or is_client(via)):
         raise WorkbenchError(f"via={quote(via)} is no way to run. Pass 'batch', or a dask.distributed.Client.")
-    batches = (plan.target and plan.target.can.batches) or (plan.judge and plan.judged and plan.judge.model.can.batches)
+    batches = (plan.target and plan.target.can.batches) or (
+        plan.judge and plan.judge_needed_by and plan.judge.model.can.batches
+    )
     if via == "batch" and not batches:
         raise WorkbenchError("via='batch' needs a Prompt or a judge on Claude, and this run has neither. Leave it out.")
     if via == "batch" and budget is not None:
@@ -125,7 +128,7 @@ class Budget:
         self._paid, self._spent = 0, 0.0
         # A function may well be free, if the budget is there for the judge.
         self._priced: list[Role] = ["judge"]
-        if plan.target and not (isinstance(plan.target.callee, Code) and plan.judged):
+        if plan.target and not (isinstance(plan.target.callee, Code) and plan.judge_needed_by):
             self._priced.append("target")
 
     def has_room(self, trial: Trial, under_way: int, spent: float) -> bool:

@@ -3,15 +3,19 @@
 from collections.abc import Iterable, Sequence
 
 from workbench.cases.results import to_trial
-from workbench.cases.schema import Case, same_criteria, same_request
+from workbench.cases.schema import CRITERIA, JUDGED, Case, differing, same_request
 from workbench.cases.trials import Failure, Trial
 from workbench.cases.values import known_to_differ
 from workbench.errors import WorkbenchError
+from workbench.redaction import MASK
+from workbench.running.plan import Plan
 from workbench.running.targets import Target
+from workbench.running.trial import MASKED
+from workbench.scoring.scorers import describe_checks
 from workbench.store.run_store import StoredRun
 from workbench.wording import tell
 
-_MASKED = "the output held a credential, which was not stored, so it cannot be graded anew. Run the case again"
+_BY_CODE = [name for name in CRITERIA if name not in JUDGED]
 
 
 def sources(target: Target, namesakes: Sequence[StoredRun], split: str, reuse: bool | None) -> list[StoredRun]:
@@ -32,9 +36,14 @@ def sources(target: Target, namesakes: Sequence[StoredRun], split: str, reuse: b
     return latest if reuse else []
 
 
-def answers(wanted: Iterable[Trial], runs: Sequence[StoredRun]) -> dict[tuple[str, int], Trial]:
+def answers(
+    wanted: Iterable[Trial], runs: Sequence[StoredRun], cases: Iterable[Case], plan: Plan
+) -> dict[tuple[str, int], Trial]:
     """By id and repeat: the answer that the first of these runs has to the same request."""
-    requests = {(trial.id, trial.repeat): trial.request for trial in wanted} if runs else {}
+    if not runs:
+        return {}
+    requests = {(trial.id, trial.repeat): trial.request for trial in wanted}
+    case_of = {case["id"]: case for case in cases}
     found: dict[tuple[str, int], Trial] = {}
     for run in runs:
         if not requests:
@@ -46,25 +55,34 @@ def answers(wanted: Iterable[Trial], runs: Sequence[StoredRun]) -> dict[tuple[st
             continue
         for trial in map(to_trial, results):
             key = trial.id, trial.repeat
-            if key in requests and requests[key] == trial.request and trial.answered and not trial.masked:
-                found[key] = trial.again()
+            if key not in requests or requests[key] != trial.request:
+                continue
+            again = regraded(trial, case_of[trial.id], plan)
+            if run is not runs[0] and plan.judge and not plan.judge.model.can.reuse:
+                again.grades = ()  # Only the run that is being carried on is taken to have had this judge.
+            if not again.error:
+                found[key] = again
                 del requests[key]
     return found
 
 
-def to_rescore(run: StoredRun, cases: Iterable[Case], same_checks: bool) -> list[Trial]:
+def to_rescore(run: StoredRun, cases: Iterable[Case], plan: Plan) -> list[Trial]:
     """A run's answers to today's cases. That of a case which now sends something else answers nothing."""
-    current = {case["id"]: case for case in cases}
+    current, same_checks = {case["id"]: case for case in cases}, run.info.has_checks(describe_checks(plan.checks))
     return [
-        regraded(to_trial(result), same_checks and same_criteria(then, case))
+        regraded(to_trial(result), case, plan, same_checks and not differing(then, case, _BY_CODE))
         for then, result in zip(run.cases(), run.results(), strict=True)
         if (case := current.get(result.id)) and same_request(then, case)
     ]
 
 
-def regraded(trial: Trial, scored_alike: bool) -> Trial:
-    """Ready to be graded again. What code made of a masked answer can only be kept, so a change is an error."""
+def regraded(trial: Trial, case: Case, plan: Plan, scored_alike: bool = False) -> Trial:
+    """Ready to be graded again. New criteria cannot be put to what lies under a mask, so they make that an error."""
     again = trial.again()
-    if again.masked and again.answered and not (scored_alike and trial.error is None):
-        again.error = Failure("check", _MASKED)
+    if not (again.masked and again.answered and again.answer):
+        return again
+    if not (MASK in again.answer.text or plan.checks or "checks" in case):  # Only checks see tool calls and context.
+        again.grades = [grade for grade in again.grades if grade.by == "judge"]
+    elif trial.error or not scored_alike:
+        again.error = Failure("check", MASKED)
     return again

@@ -194,7 +194,7 @@ class Runner:
         name = callee.name if isinstance(callee, Code) else callee.describe()["model"]
         return Lane(
             endpoint,
-            "the judge" if role == "judge" else name,
+            "the judge" if role == "judge" and not (plan.target and plan.target.callee is callee) else name,
             from_provider=not is_code,
             concurrency=plan.cap(role, endpoint.is_async),
             timeout=timeout,
@@ -249,14 +249,18 @@ class _Task:
             if role != "target" and not self._answered:  # The answer may have been paid for, so it is kept now.
                 self._answered = True
                 runner.tally.answered += 1
-                waiting = replace(trial, error=Failure(role, NOT_SCORED))
-                runner._keep(self._case, without_secrets(waiting, runner._secrets))
+                runner._keep(self._case, without_secrets(unscored(trial, role), runner._secrets))
             lane = runner._lane(callee, role)
             if role == "target":
                 runner._target_lane = lane
             lane.submit(Attempt(request, self.advance, trial, opens=role == "target" and ended is None))
         if ended is not None:
             runner._start_more()
+
+
+def unscored(trial: Trial, place: Place = "check") -> Trial:
+    """How an answer is stored in case the run stops before it is graded."""
+    return replace(trial, grades=(), error=Failure(place, NOT_SCORED))
 
 
 def _failure(error: BaseException, place: Place) -> Failure:

@@ -11,6 +11,8 @@ from workbench.redaction import Secrets
 from workbench.running.targets import Target
 from workbench.scoring.scorers import Scorer, grade_silence, named_apart
 
+MASKED = "the output held a credential, which was not stored, so it cannot be graded anew. Run the case again"
+
 
 async def run_trial(case: Case, trial: Trial, target: Target | None, scorers: Sequence[Scorer], call: Call) -> None:
     """Fill in the trial. If it has an answer already, from an earlier run or a file, the target is not called."""
@@ -30,14 +32,21 @@ async def run_trial(case: Case, trial: Trial, target: Target | None, scorers: Se
         if not answer.text.strip():
             grades += grade_silence(case, answer, scorers)
         else:
-            if trial.masked:  # Code would grade the mask, and not what was said. A judge only ever saw the mask.
-                grades += [grade for grade in earlier if grade.by == "code"]
-                scorers = [scorer for scorer in scorers if scorer.role == "judge"]
             for scorer in scorers:
                 grades += await scorer.grade(case, answer, earlier, call)
         trial.grades = named_apart(grades) if len(grades) > 1 else grades
+        if trial.masked:
+            unmasked = {grade.name: grade for grade in earlier if grade.by == "code"}
+            trial.grades = [_despite_mask(unmasked.get(grade.name), grade) for grade in trial.grades]
     except CallFailed as failed:
         trial.error = failed.failure
+
+
+def _despite_mask(before: Grade | None, now: Grade) -> Grade:
+    """A failure from before the mask stands. A new one may be the mask's doing, so it is undecided."""
+    if before is None:
+        return now
+    return before if now.passed or not before.passed else Grade(now.name, None, MASKED)
 
 
 def without_secrets(trial: Trial, secrets: Secrets) -> Trial:

@@ -95,7 +95,7 @@ class JudgeScorer:
         given = [grade for grade in earlier if self._reuses and grade.request == key]
         if given and all(grade.passed is not None for grade in given):
             call.trust(self.callee)
-            return given
+            return [replace(grade, name=name) for name, grade in zip(names, given, strict=False)]
         traceback = None
         for again in (False, True):
             try:
@@ -114,7 +114,7 @@ class JudgeScorer:
 
     def _chat(self, case: Case, answer: Answer, again: bool = False) -> Chat:
         mask, mask_data = self._secrets.mask, self._secrets.mask_data
-        criteria = {name: mask(asked) for name, asked in self._judge.criteria(case).items()}
+        criteria = {name: mask_data(asked) for name, asked in self._judge.criteria(case).items()}
         evidence = {
             "history": mask_data(case.get("history")),
             "variables": mask_data(case.get("vars")),

@@ -73,7 +73,7 @@ class SuggestionTable(EditableGrid):
             self.refresh()
 
     def extras(self) -> Payload:
-        held_back = len(self.batch.held_back)
+        held_back = len(self.batch.copies)
         return {"note": f"{count(held_back, 'near-copy', 'near-copies')} held back" if held_back else ""}
 
     def buttons(self) -> list[Button]:
