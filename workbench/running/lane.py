@@ -79,7 +79,8 @@ class Lane:
 
     @property
     def backed_up(self) -> bool:
-        return bool(self._ready)
+        """More calls are waiting than could be sent now."""
+        return bool(self._ready) and len(self._ready) + len(self._flying) > self._throttle.window
 
     def submit(self, call: Attempt) -> None:
         self._ready.append(call)

@@ -78,7 +78,7 @@ def write_parquet(path: Path, table: pa.Table, info: Mapping[str, Any]) -> None:
 
     sink = pa.BufferOutputStream()
     labelled = table.replace_schema_metadata({"workbench": encode({"format": FORMAT, **info})})
-    pq.write_table(labelled, sink, write_statistics=False, write_page_checksum=True)
+    pq.write_table(labelled, sink, use_dictionary=False, write_statistics=False, write_page_checksum=True)
     replace(path, sink.getvalue())
 
 
