@@ -173,6 +173,17 @@ def test_a_check_has_the_hash_that_format_1_stored_for_it():
     assert source_of(partial(shorter, limit=10)) == {"code": "6fed68c5734cf61b"}
 
 
+def test_a_global_is_part_of_a_check_only_if_the_check_reads_it(monkeypatch):
+    def echoes(output, case):
+        return output.text == ASK
+
+    before = source_of(echoes)
+    monkeypatch.setitem(globals(), "text", "a notebook's loop variable")
+    assert source_of(echoes) == before
+    monkeypatch.setitem(globals(), "ASK", "edited")
+    assert source_of(echoes) != before
+
+
 def test_a_check_that_counts_its_calls_is_still_the_same_check(twenty):
     calls = 0
 

@@ -133,8 +133,10 @@ def source_of(function: Callable[..., Any]) -> dict[str, str]:
         outer = inspect.getclosurevars(routine)
     except (OSError, TypeError, SyntaxError, ValueError):
         return {}
-    counters = {step.argval for step in dis.get_instructions(routine) if step.opname in ("STORE_DEREF", "STORE_GLOBAL")}
-    read = {name: value for name, value in {**outer.globals, **outer.nonlocals}.items() if name not in counters}
+    steps = list(dis.get_instructions(routine))
+    names = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}.union(outer.nonlocals)
+    names -= {step.argval for step in steps if step.opname in ("STORE_DEREF", "STORE_GLOBAL")}  # Counters.
+    read = {name: value for name, value in {**outer.globals, **outer.nonlocals}.items() if name in names}
     defaults = dict(enumerate(routine.__defaults__ or ())) | (routine.__kwdefaults__ or {})
     parts: list[Any] = [ast.unparse(tree), _settings(read), _settings(defaults)]
     if isinstance(function, functools.partial):
