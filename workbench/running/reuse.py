@@ -23,17 +23,15 @@ def sources(target: Target, namesakes: Sequence[StoredRun], split: str, reuse: b
     if target.can.reuse:
         return [] if reuse is False else list(reversed(namesakes))
     # Nothing shows what a function did in an older run, so only the run that is being carried on will do.
-    latest = [run for run in namesakes if run.info.split == split][-1:]
-    for info in (run.info for run in latest):
-        if reuse is None and not info.finished:
-            tell(
-                f"The last run named {info.name!r} is unfinished. This one starts afresh; reuse=True would carry it on."
-            )
-        if reuse and known_to_differ(info.target, target.describe()):
-            tell(
-                f"The target has changed since the last run named {info.name!r}. Its outputs are reused, as you asked."
-            )
-    return latest if reuse else []
+    latest = next((run for run in reversed(namesakes) if run.info.split == split), None)
+    if latest is None:
+        return []
+    info = latest.info
+    if reuse is None and not info.finished:
+        tell(f"The last run named {info.name!r} is unfinished. This one starts afresh; reuse=True would carry it on.")
+    if reuse and known_to_differ(info.target, target.describe()):
+        tell(f"The target has changed since the last run named {info.name!r}. Its outputs are reused, as you asked.")
+    return [latest] if reuse else []
 
 
 def answers(
