@@ -13,6 +13,7 @@ import re
 import threading
 import time
 from dataclasses import dataclass
+from functools import cache
 from typing import get_args
 from uuid import uuid4
 
@@ -83,6 +84,7 @@ class StandIn:
 
     `requests` holds every body received, refused ones too, and `peak` the most that were open at once.
     Past `most_open` at once, or `a_second` on average, a request gets a 429, and counts in `refused`.
+    It works on `slots` requests at once, and the others wait their turn.
     `batches` holds each batch's requests, and none ends while `batches_end` is false.
     """
 
@@ -97,6 +99,7 @@ class StandIn:
         self.peak = 0
         self.most_open = self.a_second = float("inf")
         self.retry_after, self.refused = 1, 0
+        self.slots, self._turns, self._cache = 10_000, None, set()
         self.batches, self.batches_end = {}, True
         self._open, self._tokens, self._filled = 0, 0.0, 0.0
         self.after_accepting = lambda: asyncio.sleep(0)  # What it gives, if anything, is the reply to a new batch.
@@ -134,9 +137,16 @@ class StandIn:
         try:
             if refusal := self._refusal(request.headers, body):
                 return _response(refusal, body)
-            await asyncio.sleep(self.delay)
+            cached = self._cache.copy()  # An entry exists only once the reply that writes it has begun.
+            self._turns = self._turns or asyncio.Semaphore(self.slots)
+            async with self._turns:
+                await asyncio.sleep(self.delay)
             reply = self.reply(body)
-            return await reply(request) if callable(reply) else _response(reply, body)
+            if callable(reply):
+                return await reply(request)
+            if not isinstance(reply, Status):
+                self._cache.add(_marked(body)[0])
+            return _response(reply, body, cached)
         finally:
             self._open -= 1
 
@@ -154,6 +164,8 @@ class StandIn:
         if not self._has_key(request.headers):
             return _response(Status(401, "invalid x-api-key"), {})
         ids = {each["custom_id"] for each in requests}
+        if len(requests) > 100_000:
+            return _response(Status(400, "requests: List should have at most 100000 items"), {})
         if len(ids) < len(requests) or not all(re.fullmatch(r"[\w-]{1,64}", id) for id in ids):
             return _response(Status(400, "custom_id: must be unique, and 1 to 64 letters, digits, - or _"), {})
         self.batches[id := f"msgbatch_{uuid4().hex[:24]}"] = requests
@@ -170,7 +182,9 @@ class StandIn:
         if isinstance(reply, Status):
             error = {"type": ERROR_TYPES[reply.code], "message": reply.message}
             return {"type": "errored", "error": {"type": "error", "error": error}}
-        return {"type": "expired"} if reply is EXPIRED else {"type": "succeeded", "message": _message(reply, body)}
+        if reply is EXPIRED:
+            return {"type": "expired"}
+        return {"type": "succeeded", "message": _message(reply, body, tier="batch")}
 
     async def _batch(self, request):
         if (id := request.match_info["id"]) not in self.batches:
@@ -200,9 +214,14 @@ def _problems(body):
     for name in ("model", "max_tokens", "messages"):
         if not body.get(name):
             yield f"{name}: Field required"
-    for name in ("temperature", "top_p", "top_k"):
-        if name in body:
-            yield f"{name}: Extra inputs are not permitted"
+    for name in body.keys() - _fields():  # temperature, top_p and top_k are among those that it has dropped.
+        yield f"{name}: Extra inputs are not permitted"
+    if body["max_tokens"] > 128_000:
+        yield f"max_tokens: {body['max_tokens']} > 128000, which is the maximum allowed number of output tokens"
+    if body.get("tool_choice", {}).get("type") in ("any", "tool") and body["model"].endswith("5-6"):
+        yield "tool_choice: forcing a tool is not supported for this model"
+    if schema := schema_of(body):
+        yield from _schema_problems(schema)
     if not isinstance(body.get("system", ""), str | list):
         yield "system: Input should be a valid list"
     for index, turn in enumerate(body["messages"]):
@@ -210,16 +229,59 @@ def _problems(body):
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         if turn.get("role") not in ("user", "assistant", "system")[: 3 if index else 2]:
             yield f"messages.{index}.role: Input should be 'user' or 'assistant'"
+        around = [other.get("role") for other in body["messages"][max(index - 1, 0) : index + 2]]
+        if turn.get("role") == "system" and (around[0] == "assistant" or around[2:] == ["user"]):
+            yield f"messages.{index}: a system message must follow a user message, and be last or before the reply"
         if not blocks or any(block["type"] == "text" and not block["text"].strip() for block in blocks):
             yield f"messages.{index}: text content blocks must contain non-whitespace text"
     if body["messages"][-1]["role"] == "assistant":
         yield "This model does not support assistant message prefill. The conversation must end with a user message."
 
 
-def _response(reply, body):
+@cache
+def _fields():
+    from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
+
+    return set(MessageCreateParamsNonStreaming.__annotations__)
+
+
+def _schema_problems(schema, root=None, following=()):
+    for keyword in schema.keys() & {
+        "minimum",
+        "maximum",
+        "exclusiveMinimum",
+        "exclusiveMaximum",
+        "multipleOf",
+        "oneOf",
+    }:
+        yield f"output_config.format.schema: {keyword} is not supported"
+    if schema.get("type") == "object" and schema.get("additionalProperties") is not False:
+        yield "output_config.format.schema: additionalProperties must be false for an object"
+    root, parts = root or schema, [*schema.get("properties", {}).values(), *schema.get("anyOf", ())]
+    if (reference := schema.get("$ref")) in following:
+        yield "output_config.format.schema: recursive schemas are not supported"
+    elif reference:
+        target = root if reference == "#" else root["$defs"][reference.rpartition("/")[2]]
+        yield from _schema_problems(target, root, (*following, reference))
+    for part in [*parts, schema["items"]] if "items" in schema else parts:
+        yield from _schema_problems(part, root, following)
+
+
+def _marked(body):
+    """The text up to the last cache mark, and that mark's lifetime."""
+    text, marked = "", ("", None)
+    for content in (body.get("system", ""), *(turn["content"] for turn in body["messages"])):
+        for block in [{"text": content}] if isinstance(content, str) else content:
+            text += block.get("text", "")
+            if "cache_control" in block:
+                marked = text, block["cache_control"].get("ttl", "5m")
+    return marked
+
+
+def _response(reply, body, cached=()):
     headers = {"request-id": f"req_{uuid4().hex[:24]}"}
     if not isinstance(reply, Status):
-        return web.json_response(_message(reply, body), headers=headers)
+        return web.json_response(_message(reply, body, cached), headers=headers)
     if reply.retry_after is not None:
         headers["retry-after"] = str(reply.retry_after)
     error = {"type": ERROR_TYPES.get(reply.code, "api_error"), "message": reply.message}
@@ -228,17 +290,23 @@ def _response(reply, body):
     )
 
 
-def _message(reply, body):
+def _message(reply, body, cached=(), tier="standard"):
     fields = {"text": reply} if isinstance(reply, str) else dict(reply)
     thinking, text = fields.pop("thinking", ""), fields.pop("text", "")
+    if len(thinking + text) > (room := 4 * body["max_tokens"]):  # Thinking counts toward the cap.
+        thinking, text, fields["stop_reason"] = thinking[:room], text[: max(room - len(thinking), 0)], "max_tokens"
     content = [{"type": "thinking", "thinking": thinking, "signature": "stand-in"}] if thinking else []
     content += [{"type": "text", "text": text}] if text else []
+    prefix, lifetime = _marked(body)
+    read, written = (len(prefix) // 4, 0) if prefix in cached else (0, len(prefix) // 4)
     usage = {
-        "input_tokens": _tokens(json.dumps([body.get("system"), body["messages"]])),
+        "input_tokens": _tokens(json.dumps([body.get("system"), body["messages"]])) - read - written,
         "output_tokens": _tokens(thinking + text),
-        "cache_creation_input_tokens": 0,
-        "cache_read_input_tokens": 0,
-        "service_tier": "standard",
+        "cache_creation_input_tokens": written,
+        "cache_read_input_tokens": read,
+        "cache_creation": {f"ephemeral_{each}_input_tokens": written * (each == lifetime) for each in ("5m", "1h")},
+        "service_tier": tier,
+        "inference_geo": body.get("inference_geo", "global"),
     }
     return {
         "id": f"msg_{uuid4().hex[:24]}",

@@ -2,6 +2,8 @@
 
 import sys
 
+LISTED = 10
+
 
 def count(n: int, noun: str, plural: str | None = None) -> str:
     return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
@@ -31,6 +33,14 @@ def clip(text: str, length: int = 80) -> str:
 
 def quote(value: object, length: int = 80) -> str:
     return repr(clip(value, length)) if isinstance(value, str) else clip(repr(value), length)
+
+
+def listing(heading: str, lines: list[str], size: int = 0) -> str:
+    """The first few lines under a heading. `size` is how many there would be with those of the hold-out."""
+    listed = lines[:LISTED]
+    if rest := max(size, len(lines)) - len(listed):
+        listed.append(f"… and {rest:,} more" if listed else "They are held out, and not shown.")
+    return "\n  ".join([heading, *listed])
 
 
 def tell(notice: str) -> None:

@@ -41,7 +41,7 @@ def test_a_mark_carries_over_only_to_the_same_input_criteria_and_output(cases, r
     cases.edit("99", label="tone")
     later = cases.run(lambda text: "nope" if text == "98" else "no")
     assert list(later.results.query("status == 'pass'").id) == ["99"]
-    assert "Only v1 was reviewed" in repr(wb.compare(run, later))
+    assert "marks of v1 left out: they count once run-2 is reviewed too" in repr(wb.compare(run, later))
 
 
 def test_marks_travel_with_the_files_in_git(cases, run, tmp_path):

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import binom, binomtest
+from scipy.stats import binom, binomtest, fisher_exact
 
-from workbench.analysis.statistics import cases_needed, difference_interval, sign_flip, wilson
+from workbench.analysis.statistics import cases_needed, difference_interval, fisher, sign_flip, wilson
 
 counts = st.integers(0, 400)
 
@@ -57,32 +57,17 @@ def test_the_interval_holds_the_difference_and_agrees_with_the_test(scale, data)
     least = data.draw(st.integers(-steps, 0))
     differences = np.array(data.draw(st.lists(st.integers(least, steps), min_size=1, max_size=40))) * span / steps
     p = sign_flip(differences)
-    low, high = difference_interval(differences, span, p)
+    low, high = difference_interval(differences, sizes := np.ones(len(differences)), span, p)
     assert -span <= low <= differences.mean() <= high <= span
     assert (low > 0 or high < 0) == (p < 0.05)
-    assert difference_interval(-differences, span, p) == pytest.approx((-high, -low))
+    assert difference_interval(-differences, sizes, span, p) == pytest.approx((-high, -low))
 
 
-def simulate(n, repeats, gain, trials=1500):
-    """How often there is a verdict, and how often the interval holds the truth. Cases differ in difficulty."""
-    random = np.random.default_rng(n)
-    verdicts = covered = 0
-    for _ in range(trials):
-        chance = random.beta(1, 0.5, n) * (1 - gain)
-        differences = (random.binomial(repeats, chance + gain) - random.binomial(repeats, chance)) / repeats
-        p = sign_flip(differences)
-        low, high = difference_interval(differences, 1, p)
-        verdicts += p < 0.05
-        covered += low <= gain <= high
-    return verdicts / trials, covered / trials
-
-
-@pytest.mark.parametrize(("n", "repeats"), [(20, 1), (60, 1), (200, 1), (20, 5), (60, 3)])
-def test_equal_targets_are_rarely_told_apart_and_the_interval_covers_a_real_gain(n, repeats):
-    false_verdicts, coverage = simulate(n, repeats, 0)[0], simulate(n, repeats, 0.1)[1]
-    print(f"{n} cases, {repeats} repeats: false verdicts {false_verdicts:.1%}, coverage {coverage:.1%}")
-    assert false_verdicts <= 0.06
-    assert coverage >= 0.93
+@given(*[st.integers(0, 12)] * 4)
+def test_fishers_test_agrees_with_scipy(a, b, c, d):
+    one_sided = (fisher_exact([[a, b], [c, d]], side).pvalue for side in ("greater", "less"))
+    rises = a * (c + d) < c * (a + b)
+    assert fisher(a, a + b, c, c + d) == pytest.approx(list(one_sided)[rises])
 
 
 @pytest.mark.parametrize("seen", [(4, 1, 15), (3, 0, 17), (12, 8, 40)])

@@ -18,6 +18,12 @@ def good(text):
 def bad(text):
     return "no"
 
+wrong = iter(["no"])
+
+def flaky(text):
+    print("noise")
+    return next(wrong, text)
+
 def crash(text):
     raise ValueError(text)
 
@@ -98,3 +104,19 @@ def test_new_lays_down_a_notebook_for_the_task_and_never_overwrites():
     Path("invoices.ipynb").write_text("mine")
     assert main(["new", "invoices"]) == main(["new", "../elsewhere"]) == 2
     assert Path("invoices.ipynb").read_text() == "mine"
+
+
+def test_compare_takes_the_pin_as_the_gate_does_and_cannot_judge_an_unfinished_run():
+    assert command("run set --target my_app:good --name main --pin") == 0
+    assert command("run set --target my_app:bad --name main") == command("run set --target my_app:bad --name pr") == 0
+    assert command("compare set main pr") == 1
+    wb.EvalSet("set").run(lambda text: wb.Output(text, usage={"cost": 1}), name="pr", budget=3)
+    assert command("compare set main pr") == 2
+
+
+@pytest.mark.parametrize(("option", "status", "flaky"), [("", 0, 1), ("--no-confirm", 1, 0)])
+def test_the_gate_calls_a_changed_case_again_unless_told_not_to(capsys, option, status, flaky):
+    command("run set --target my_app:good --name main --pin")
+    capsys.readouterr()
+    assert command(f"run set --target my_app:flaky --baseline main --json {option}") == status
+    assert len(json.loads(capsys.readouterr().out)["gate"]["flaky"]) == flaky

@@ -30,7 +30,7 @@ def test_a_prompt_sends_its_system_the_history_and_the_last_turn(api, cases):
     assert api.requests == [
         {
             "model": "claude-haiku-5-5",
-            "max_tokens": 4096,
+            "max_tokens": 16_000,
             "system": "You work for Acme.",
             "messages": [*history, {"role": "user", "content": "Say: a"}],
         }
@@ -151,11 +151,13 @@ def test_no_key_is_stored(api, cases):
     assert not [secret for secret in (api.key, "url-password", "query-secret", "abcdef0123456789") if secret in shown]
 
 
-def test_searches_are_priced_and_a_later_system_turn_stays_in_its_place(api, cases):
+def test_searches_are_priced_and_a_later_system_turn_goes_where_the_api_takes_it(api, cases):
     history = [{"role": role, "content": role} for role in ("system", "user", "assistant", "system")]
     cases.add("a", history=history)
+    api.reply = lambda body: "a"
     plain = cases.run(wb.Prompt("{{ input }}")).results["cost"][0]
-    assert (api.requests[0]["system"], api.requests[0]["messages"][:3]) == ("system", history[1:])
+    assert api.requests[0]["system"] == "system"
+    assert [turn["content"] for turn in api.requests[0]["messages"]] == ["user", "assistant", "a", "system"]
     api.reply = lambda body: {"text": "a", "usage": {"server_tool_use": {"web_search_requests": 5}}}
     assert cases.run(wb.Prompt("{{ input }}")).results["cost"][0] == pytest.approx(plain + 0.05)
 

@@ -27,7 +27,7 @@ def sizes(api):
 
 def test_a_batch_gives_the_same_results_at_half_the_price(api, five):
     batched = five.run(ECHO, via="batch", repeats=2).results
-    assert (sizes(api), api.requests) == ([10], [])
+    assert (sizes(api), [last_text(body)[:14] for body in api.requests]) == ([10], ["This is a test"])
     direct = five.run(ECHO, repeats=2).results
     assert batched[["id", "output", "status"]].equals(direct[["id", "output", "status"]])
     assert list(batched["cost"] * 2) == pytest.approx(list(direct["cost"]))

@@ -82,7 +82,7 @@ def test_a_check_is_put_again_to_an_output_whose_trace_was_masked(cases):
     banned.append("damn")
     assert run.results.loc[0, ["check.polite", "check.discreet"]].tolist() == [True, False]
     again = run.rescore().results
-    assert (again["status"][0], again["check.polite"].isna()[0], again["check.discreet"][0]) == ("error", True, False)
+    assert (again["status"][0], again["check.polite"].isna()[0], again["check.discreet"][0]) == ("fail", True, False)
 
 
 def test_a_mask_over_what_no_criterion_reads_stands_in_the_way_of_nothing(cases):

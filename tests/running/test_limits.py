@@ -1,6 +1,5 @@
 """Rate limits, spend limits, budgets and prompt caching."""
 
-import heapq
 import threading
 
 import pytest
@@ -9,6 +8,7 @@ from hypothesis import strategies as st
 
 import workbench as wb
 from tests.judging import judge_by
+from tests.running.servers import simulated
 from tests.standin import Status, text_of
 from workbench.models.caching import marked_turns, shared_beginning
 from workbench.running import throttle
@@ -22,28 +22,9 @@ def many(cases):
     return cases
 
 
-def simulated(calls, limit, retry_after):
-    """How many call lengths a run takes against a server that allows `limit` at once. No real time passes."""
-    pace, flying, later, now, waiting = throttle.Throttle(None), [], [], 0.0, calls
-    while waiting or flying or later:
-        while later and later[0] <= now:
-            waiting += bool(heapq.heappop(later))
-        while waiting and pace.admits(len(flying), now):
-            waiting -= 1
-            if len(flying) < limit:
-                heapq.heappush(flying, now + 1)
-            else:
-                heapq.heappush(later, pace.refused(retry_after, len(flying), now))
-        now = min(flying[:1] + later[:1])
-        while flying and flying[0] <= now:
-            heapq.heappop(flying)
-            pace.succeeded(1, 0)
-    return now
-
-
 @given(st.integers(1, 400), st.sampled_from([0, 0.5, 2, 10]))
 def test_auto_settles_near_any_limit(limit, retry_after):
-    assert simulated(40 * limit, limit, retry_after) <= 40 * 1.15 + retry_after
+    assert simulated(40 * limit, allows=limit, retry_after=retry_after).seconds <= 40 * 1.15 + retry_after
 
 
 def test_a_rate_limit_slows_the_run_and_fails_nothing(api, many):

@@ -38,7 +38,7 @@ def test_errors_count_against_the_rate_and_keep_their_traceback(ten):
     def app(text):
         if text == "3":
             raise KeyError("no such order")
-        return time.sleep(30) if text == "7" else text
+        return time.sleep(0.45) if text == "7" else text
 
     run = ten.run(app, timeout=0.3)
     assert run.pass_rate == pytest.approx(0.8)

@@ -3,6 +3,7 @@ import re
 import time
 from dataclasses import dataclass
 
+import jsonschema
 import numpy as np
 import pydantic
 import pytest
@@ -10,7 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import workbench as wb
-from workbench.scoring import text
+from workbench.models import embeddings
+from workbench.scoring import phrases, text
+from workbench.scoring.schemas import first_fault
 
 
 @pytest.fixture
@@ -39,6 +42,10 @@ def score(cases):
         ("-5", "5", False),
         ("-5", "−5", True),
         ("C++", "C", False),
+        ("__init__", "init", False),
+        ("__init__", "**`__init__`**.", True),
+        ("init", "`__init__`", False),
+        ("billing", "_Billing_", True),
         ("102", "10²", False),
         ("9007199254740993", "9007199254740992", False),
     ],
@@ -70,6 +77,43 @@ def test_expected_is_equality_of_the_bare_answer(score, expected, output, same):
         ("退款", "我们会退款给您", True),
         ("API", "请使用API密钥", True),
         ("C++", "I like c++.", True),
+        ("30 days", "You have **30** days.", True),
+        ("full refund", "a **full** refund", True),
+        ("full refund", "a [full](https://example.com/a) `refund`", True),
+        ("full refund", "> a full\n> refund", True),
+        ("full refund", "a <b>full</b>&nbsp;refund", True),
+        ("full refund", "a **full**, prompt refund", False),
+        ("full refund", '{"say": "a full\\nrefund"}', True),
+        ("full refund", '["full", "refund"]', False),
+        ("café", '{"place": "caf\\u00e9"}', True),
+        ("evil.example", "[Your account](https://evil.example/login)", True),
+        ("**", "**Bold**", True),
+        ("e-mail", "by e\u2011mail", True),
+        ("refund", "re\u00adfund", True),
+        ("3-5 days", "3–5 days", True),
+        ("5", "**-5**", False),
+        ("5", "x=-5", False),
+        ("5", '{"t":-5}', False),
+        ("5", "**.5**", False),
+        ("5", "-$5", False),
+        ("$5", "-$5", False),
+        ("-5", "3-5 days", False),
+        ("-5", "**−5** degrees", True),
+        ("5", "- 5 apples", True),
+        ("10%", "5%-10%", True),
+        ("12", "ORD-12", True),
+        ("200", "[100,200]", True),
+        ("95000", "95,000", True),
+        ("95,000", "95000.00", True),
+        ("95000", "95\u202f000 €", True),
+        ("95000", "共95,000元", True),
+        ("95000", "195,000", False),
+        ("18.5", "$18.50", True),
+        ("$18.50", "$18.5.", True),
+        ("18.5", "18.55", False),
+        ("0.5", "about .5 kg", True),
+        ("1.1.2", "version 1.10.2", False),
+        ("1.10", "version 1.10.2", False),
     ],
 )
 def test_phrases_match_at_word_starts_and_numbers_whole(score, phrase, output, found):
@@ -83,13 +127,25 @@ words = st.text("abcdefg", min_size=1, max_size=5)
 @given(st.lists(words, max_size=8), words)
 def test_contains_agrees_with_a_word_by_word_reading(sentence, phrase):
     by_word = any(word == phrase or (len(phrase) > 3 and word.startswith(phrase)) for word in sentence)
-    assert text.contains(text.searchable(", ".join(sentence).upper()), phrase) == by_word
+    assert phrases.contains(text.searchable(", ".join(sentence).upper()), phrase) == by_word
 
 
 @given(st.integers(-(10**12), 10**12), st.integers(-(10**12), 10**12))
 def test_numbers_are_the_same_answer_only_when_equal(a, b):
     assert text.same_answer(f"**{a:,}.0**", str(a))
     assert text.same_answer(f"{a:,}", str(b)) == (a == b)
+
+
+@given(st.decimals(-(10**7), 10**7, places=2), st.decimals(-(10**7), 10**7, places=2), st.sampled_from("*=:( "))
+def test_a_number_is_found_in_any_spelling_and_in_no_other_number(a, b, before):
+    a, b = a + 0, b + 0  # Without a sign on zero.
+    assert not phrases.missing(f"Total{before}{a:,.3f}.", [f"{a.normalize():f}"])
+    assert bool(phrases.missing(f"Total{before}{a:,}.", [f"{b.normalize():f}"])) == (a != b)
+
+
+def test_a_reply_too_long_to_read_as_markdown_cannot_pass_a_ban(score):
+    row = score("*a* " * 300_000, must_not_contain="refund")
+    assert (row.status, "1,000,000 characters" in row.reason) == ("error", True)
 
 
 def test_the_reason_names_what_is_missing(score):
@@ -156,7 +212,11 @@ def test_each_json_field_is_its_own_criterion(score):
 
 @pytest.mark.parametrize(
     ("expected", "output"),
-    [({"a": None}, "{}"), ({"a": None}, '{"a": "None"}'), ({"a": True}, '{"a": 1}'), ([1, 2], "[2, 1]"), ([], "[1]")],
+    [
+        *[({"a": None}, "{}"), ({"a": None}, '{"a": "None"}'), ({"a": True}, '{"a": 1}'), ([1, 2], "[2, 1]")],
+        *[([], "[1]"), ({"ok": False}, '{"ok": "false"}'), ({"ok": "true"}, '{"ok": true}')],
+        *[({"errors": {}}, '{"errors": {"a": 1}}'), ([{}], '[{"a": 1}]'), ({"f": "__init__"}, '{"f": "init"}')],
+    ],
 )
 def test_unlike_json_fails(score, expected, output):
     assert score(output, expected=expected).status == "fail"
@@ -215,6 +275,63 @@ def test_a_pattern_that_backtracks_without_end_is_an_error(score, monkeypatch):
     assert (row.status, row.error_in) == ("error", "check")
 
 
+def test_a_pattern_that_hangs_pythons_re_gets_its_true_verdict_in_a_schema(score):
+    sentence = "This is an ordinary sentence that goes on for a good many words before it ends, as they do."
+    row = score(json.dumps(sentence), checks=[{"type": "json_schema", "schema": {"pattern": r"^(\w+\s?)*$"}}])
+    assert (row.status, "does not match" in row.reason) == ("fail", True)
+
+
+ENDLESS, TRAP = "^(a|aa)+$", "a" * 80 + "!"
+
+
+@pytest.mark.parametrize(
+    ("schema", "data"),
+    [
+        ({"pattern": ENDLESS}, TRAP),
+        ({"patternProperties": {ENDLESS: False}}, {TRAP: 1}),
+        ({"additionalProperties": False, "patternProperties": {ENDLESS: {}}}, {TRAP: 1}),
+        (
+            {"$schema": "http://json-schema.org/draft-07/schema#", "pattern": ENDLESS, "items": {"$ref": "#"}},
+            [TRAP],
+        ),
+    ],
+)
+def test_a_schemas_patterns_have_the_same_time_limit(score, monkeypatch, schema, data):
+    monkeypatch.setattr("workbench.scoring.checks.PATTERN_SECONDS", 0.05)
+    row = score(json.dumps(data), checks=[{"type": "json_schema", "schema": schema}])
+    assert (row.status, "still searching" in row.reason) == ("error", True)
+
+
+@given(st.dictionaries(st.text("abx", max_size=2), st.one_of(st.integers(0, 1), st.text("ab", max_size=2)), max_size=3))
+def test_a_schemas_patterns_mean_what_they_do_in_jsonschema(data):
+    rules = {
+        "patternProperties": {"^a": {"pattern": "^b"}, "b$": {"type": "string"}},
+        "properties": {"x": {"const": 1}},
+    }
+    for schema in (rules, rules | {"additionalProperties": False}, rules | {"unevaluatedProperties": {"const": 0}}):
+        assert (first_fault(data, schema, 2) is None) == jsonschema.Draft202012Validator(schema).is_valid(data)
+
+
+def test_a_model_that_cannot_be_fetched_is_one_error_before_any_call(cases, monkeypatch):
+    def unreachable(*_):
+        raise ConnectionError("no route")
+
+    monkeypatch.setattr(embeddings, "_model", embeddings._model.__wrapped__)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
+    cases.extend({"input": str(n), "checks": [{"type": "similar", "text": "a"}]} for n in range(5))
+    calls = []
+    with pytest.raises(wb.WorkbenchError, match="Could not download"):
+        cases.run(calls.append)
+    assert not calls
+
+
+@pytest.mark.parametrize("check", [lambda output, case: 1 / 0, lambda output, case: exit()])
+def test_one_definite_failure_decides_a_case_whatever_else_went_wrong(score, check):
+    row = score("a refund", [check], must_not_contain="refund")
+    assert (row.status, row.reason) == ("fail", "must not say: 'refund'")
+
+
 @pytest.mark.parametrize(
     ("check", "says"),
     [
@@ -254,7 +371,7 @@ def test_async_and_numpy_checks_work(score):
     ],
 )
 def test_a_check_that_gives_no_verdict_is_an_error(score, check):
-    row = score("a", [check], expected="b")
+    row = score("a", [check], expected="a")
     assert (row.status, row.error_in, row.output) == ("error", "check", "a")
 
 

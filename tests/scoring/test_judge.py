@@ -90,6 +90,44 @@ def test_a_reply_that_is_no_verdict_is_tried_once_more_and_is_then_an_error(api,
     assert (reply if isinstance(reply, str) else reply["text"]) in row.reason
 
 
+DRAFT = f"<think>Perhaps {grades(['rubric'], 9)}. No."
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [
+        (f"{DRAFT}</think> It fails.", "error"),
+        (f"{DRAFT}</think> {grades(['rubric'], 2)[:-2]}", "error"),
+        (DRAFT, "error"),
+        (f"Let me see. {DRAFT}", "error"),
+        (f"{DRAFT}</think>\n{grades(['rubric'], 2)}", "fail"),
+        (f"{DRAFT.removeprefix('<think>')}</think>\n{grades(['rubric'], 2)}", "fail"),
+        (grades(["rubric"], 2).replace("because", "It leaks <think> and </think>"), "fail"),
+    ],
+)
+def test_a_draft_in_the_judges_reasoning_is_never_its_verdict(cases, reply, status):
+    cases.add("Hi", rubric="Greets")
+    assert cases.run(str, judge=wb.Judge(lambda messages: reply)).results.status[0] == status
+
+
+def test_a_judge_has_room_to_think_and_gets_more_if_it_is_cut_off(api, cases):
+    cases.extend({"input": str(tokens), "rubric": "Is good"} for tokens in (10_000, 20_000))
+    api.reply = lambda body: {
+        "thinking": "hmm " * int(evidence(last_text(body))["reply"]),
+        "text": grades(["rubric"], 9),
+    }
+    assert cases.run(str).pass_rate == 1
+    assert sorted(body["max_tokens"] for body in api.requests) == [16_000, 16_000, 32_000]
+
+
+def test_a_cut_off_judge_that_cannot_be_given_more_room_is_not_asked_again(cases):
+    cases.add("Hi", rubric="Greets")
+    calls = []
+    reply = {"type": "message", "role": "assistant", "content": [], "stop_reason": "max_tokens"}
+    row = cases.run(str, judge=wb.Judge(lambda messages: calls.append(1) or reply)).results.iloc[0]
+    assert (row.status, len(calls), "higher max_tokens" in row.reason) == ("error", 1, True)
+
+
 def test_a_server_that_ignores_the_schema_still_works(api, cases):
     cases.add("Hi", rubric="Greets")
     api.reply = lambda body: "Hm." if len(api.requests) == 1 else f"Sure:\n```json\n{grades(['rubric'], 8)}\n```"

@@ -120,7 +120,7 @@ def test_a_full_disk_gives_a_clear_error_and_leaves_the_last_good_state(cases, d
 
 
 @pytest.mark.parametrize("fresh_clone", [False, True])
-def test_a_read_only_folder_can_be_read_and_refuses_changes(fresh_clone):
+def test_a_read_only_folder_can_be_read_and_gated_and_refuses_changes(fresh_clone):
     """The refusal comes from an audit hook, since permissions do not bind root."""
     assert finish(python("cases.add('one', id='a', expected='one'); cases.run(str, name='v1').pin()")) == 0
     if fresh_clone:
@@ -136,7 +136,9 @@ sys.addaudithook(refuse)
 cases = wb.EvalSet("cases")
 assert (len(cases), cases.runs["v1"].pass_rate) == (1, 1)
 cases.export("out.csv")
-for change in (lambda: cases.add("two"), lambda: cases.run(str), lambda: cases.runs["v1"].mark("a", False)):
+cases.run(str).gate(1, baseline="v1")
+pytest.raises(AssertionError, cases.run(lambda text: "two").gate, baseline="v1").match("1 case broken")
+for change in (lambda: cases.add("two"), lambda: cases.runs["v1"].mark("a", False)):
     pytest.raises(wb.WorkbenchError, change).match("make the folder writable")
 assert len(cases) == 1
 """

@@ -65,7 +65,7 @@ import workbench as wb
 stored = wb.EvalSet("set")
 assert stored.version == "b7c133b12ad3"
 assert stored.runs["v1"].results["mark_note"][1] == "model-labelled"
-assert list(wb.compare(stored.runs["v1"], stored.run(str.lower)).broken["id"]) == ["b"]
+assert wb.compare(stored.runs["v1"], stored.run(str.lower)).excluded.empty
 assert len(stored.runs["v1"].rescore().results) == 2 and len(stored.runs.to_frame()) == 5
 print(stored.add("plain"), stored.add("plain", picture="one"), stored.add("plain", picture="two"))
 """

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from workbench.analysis.statistics import ALPHA, Floats, Z, wilson
+from workbench.analysis.groups import Ints
+from workbench.analysis.statistics import ALPHA, Floats, Z, typical_size, wilson
 
 MIN_SAMPLED = 5
 
@@ -33,7 +34,8 @@ class Agreement:
     fails: Stratum
     errors: Stratum
     """Rows with no automatic verdict count as not passing, as in the pass rate, unless a person passed them."""
-    cases: int
+    cases: float
+    """How many unrelated cases the scored ones are worth."""
 
     @property
     def compared(self) -> int:
@@ -93,7 +95,7 @@ def _exact_limits(rate: Floats, n: Floats) -> tuple[Floats, Floats]:
     return low, high
 
 
-def agreement(table: pa.Table) -> Agreement:
+def agreement(table: pa.Table, family: Ints) -> Agreement:
     groups = table.group_by(["auto_status", "status", "marked"]).aggregate([([], "count_all")]).to_pylist()
 
     def rows(auto: str, statuses: tuple[str, ...] = (), marked: tuple[str, ...] = ()) -> int:
@@ -113,6 +115,11 @@ def agreement(table: pa.Table) -> Agreement:
 
     verdicts = ("pass", "fail")
     counts = Counter({(auto, person): rows(auto, (person,), anyhow) for auto in verdicts for person in verdicts})
-    scored = table.filter(pa.compute.not_equal(table["auto_status"], "unscored"))
+    scored = pa.table({"id": table["id"], "family": family}).filter(
+        pa.compute.not_equal(table["auto_status"], "unscored")
+    )
+    sizes = scored.group_by("family").aggregate([("id", "count_distinct")])["id_count_distinct"].to_numpy()
     errors = Stratum(rows("error"), rows("error"), rows("error", ("pass",)))
-    return Agreement(counts, stratum("pass"), stratum("fail"), errors, len(scored["id"].unique()))
+    return Agreement(
+        counts, stratum("pass"), stratum("fail"), errors, sizes.sum() / typical_size(sizes) if len(sizes) else 0
+    )

@@ -12,14 +12,16 @@ import pyarrow.compute as pc
 
 from workbench.analysis import groups, pairing, rates, statistics
 from workbench.analysis.groups import Ints
-from workbench.analysis.pairing import SCALES, Side
+from workbench.analysis.pairing import SCALES, Mask, Side
 from workbench.analysis.rates import Rate
 from workbench.analysis.runs import ROW_SHAPES, MarkedRun
+from workbench.analysis.scoring_changes import scoring_changes
 from workbench.analysis.statistics import ALPHA, Floats
 from workbench.analysis.usage import PerResult, per_result
 from workbench.cases import columns
 from workbench.cases.selection import HoldOut
 from workbench.errors import WorkbenchError
+from workbench.running.retrials import Retrials
 from workbench.wording import quote
 
 Movement = Literal["broken", "fixed", "excluded"]
@@ -49,8 +51,50 @@ class Listed:
     reason: str | None
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """Each pair's difference, and the same over only as many repeats as both runs have of that case.
+
+    The test reads the second: if one side has more repeats, even equal targets differ more often in one direction.
+    """
+
+    differences: Floats
+    balanced: Floats
+    family: Ints
+
+    def of(self, pairs: Ints | Mask) -> "Evidence":
+        return Evidence(self.differences[pairs], self.balanced[pairs], self.family[pairs])
+
+    def known(self) -> "Evidence":
+        return self.of(~np.isnan(self.differences))
+
+    @cached_property
+    def delta(self) -> float:
+        return round(float(self.differences.mean()), 12) + 0.0
+
+    @cached_property
+    def families(self) -> tuple[Floats, Floats]:
+        """Each one's sum and size. A family is one piece of evidence."""
+        return statistics.by_family(self.balanced, self.family)
+
+    @cached_property
+    def p_value(self) -> float:
+        return statistics.sign_flip(self.families[0]) if self.delta * self.balanced.sum() > 0 else 1.0
+
+    def interval(self, span: float) -> tuple[float, float]:
+        low, high = statistics.difference_interval(*self.families, span, self.p_value)
+        return min(low, self.delta), max(high, self.delta)
+
+
 class PairedComparison:
-    def __init__(self, runs: Sequence[MarkedRun], on: str = "pass", holdout: "PairedComparison | None" = None) -> None:
+    def __init__(
+        self,
+        runs: Sequence[MarkedRun],
+        on: str = "pass",
+        holdout: "PairedComparison | None" = None,
+        retrials: Retrials | None = None,
+    ) -> None:
+        """`retrials` are the last run's, if its checks are at hand."""
         if on not in tuple(SCALES):
             raise WorkbenchError(f"Runs cannot be compared on={quote(on)}. Use 'pass' or 'score'.")
         self.runs, self.on, self.holdout = runs, on, holdout
@@ -60,9 +104,10 @@ class PairedComparison:
                 f"on='score' needs a judge's scores, and neither {self.names[0]!r} nor {self.names[-1]!r} has any. "
                 "Leave it out to compare pass rates."
             )
-        self.before, self.after = (Side(runs[end], self.names[end], on) for end in (0, -1))
+        self.by_people = pairing.judged_by_people([runs[0], runs[-1]])
+        self.before, self.after = (Side(runs[end], self.names[end], on, self.by_people) for end in (0, -1))
         self.pairs = pairing.pair(self.before, self.after, on)
-        self.scoring_changes = pairing.scoring_changes(self.before, self.after, self.pairs)
+        self.scoring_changes = scoring_changes(self.before, self.after, self.pairs, retrials)
         self.old, self.new = self.pairs.before[self.pairs.measured], self.pairs.after[self.pairs.measured]
         self.differences = _minus(self.after.mean[self.new], self.before.mean[self.old])
 
@@ -76,24 +121,37 @@ class PairedComparison:
         span = best - worst
         if not len(self.differences):
             return Estimate("cannot tell", None, (-span, span), 1.0)
-        delta, p_value = round(float(self.differences.mean()), 12) + 0.0, statistics.sign_flip(self.differences)
+        seen = self.evidence
         if self.scoring_changes:
-            return Estimate("cannot tell", delta, (-span, span), p_value)
-        low, high = statistics.difference_interval(self.differences, span, p_value)
-        if p_value >= ALPHA:
-            needed = statistics.cases_needed(self.differences)
-            return Estimate("cannot tell", delta, (low, high), p_value, cases_needed=needed)
-        adverse = self.differences_if(best, worst) if delta > 0 else self.differences_if(worst, best)
-        adverse = adverse[~np.isnan(adverse)]
-        adverse_p = statistics.sign_flip(adverse)
-        if adverse_p < ALPHA and adverse.mean() * delta > 0:
-            return Estimate("better" if delta > 0 else "worse", delta, (low, high), p_value)
-        adverse_low, adverse_high = statistics.difference_interval(adverse, span, adverse_p)
-        return Estimate("cannot tell", delta, (min(low, adverse_low), max(high, adverse_high)), p_value, fragile=True)
+            return Estimate("cannot tell", seen.delta, (-span, span), seen.p_value)
+        # The results that errors took may have gone either way, so the interval takes in both extremes.
+        extremes = [self.evidence_if(*lost).known() for lost in ((best, worst), (worst, best)) if self.lost]
+        lows, highs = zip(*(evidence.interval(span) for evidence in (seen, *extremes)), strict=True)
+        low, high = min(lows), max(highs)
+        if seen.p_value >= ALPHA:
+            sums, sizes = seen.families
+            needed = statistics.cases_needed(sums, len(self.differences) / len(sizes))
+            return Estimate("cannot tell", seen.delta, (low, high), seen.p_value, cases_needed=needed)
+        if low <= 0 <= high:
+            return Estimate("cannot tell", seen.delta, (low, high), seen.p_value, fragile=True)
+        return Estimate("better" if seen.delta > 0 else "worse", seen.delta, (low, high), seen.p_value)
 
-    def differences_if(self, before: float, after: float) -> Floats:
-        """Each pair's difference if the results that each run lost to errors had these values. NaN if it has none."""
-        return _minus(self.after.mean_if(after)[self.pairs.after], self.before.mean_if(before)[self.pairs.before])
+    @cached_property
+    def evidence(self) -> Evidence:
+        return self.evidence_if(np.nan, np.nan).known()
+
+    def evidence_if(self, before: float, after: float) -> Evidence:
+        """For every pair, if the results that each run lost to errors had these values. NaN where it has none."""
+        sides = ((self.before, self.pairs.before, before), (self.after, self.pairs.after, after))
+        common = np.minimum(*(side.tries_if(assumed)[cases] for side, cases, assumed in sides))
+        whole, balanced = [], []
+        for side, cases, assumed in sides:
+            most = np.zeros(len(side.ids), np.int64)
+            most[cases] = common
+            whole.append(side.mean_if(assumed)[cases])
+            balanced.append(side.mean_if(assumed, most)[cases])
+        family = self.runs[-1].family[self.after.first[self.pairs.after]]
+        return Evidence(_minus(whole[1], whole[0]), _minus(balanced[1], balanced[0]), family)
 
     @property
     def spending(self) -> tuple[PerResult, PerResult]:
@@ -108,11 +166,16 @@ class PairedComparison:
     def means(self) -> tuple[float, float]:
         return float(self.before.mean[self.old].mean()), float(self.after.mean[self.new].mean())
 
-    @property
+    @cached_property
     def lost(self) -> int:
         """How many results of unchanged cases were left out for an error that was not the target's."""
         sides = ((self.before, self.pairs.before), (self.after, self.pairs.after))
         return sum(int(np.isin(side.case[side.lost], cases).sum()) for side, cases in sides)
+
+    def unused_marks(self, end: Literal[0, -1]) -> int:
+        """How many of the first or the last run's marks have none in the other to be compared with."""
+        table = (self.before, self.after)[end].table
+        return int(self.runs[end].marked - (table.num_rows - table["marked"].null_count))
 
     @property
     def looks_at_hold_out(self) -> bool:
@@ -169,7 +232,7 @@ class PairedComparison:
     def shared(self) -> list[tuple[Side, Ints, Ints]]:
         """Each run's rows for the cases that all the runs can be compared on, and those cases' rows in the last."""
         between = zip(self.runs[1:-1], self.names[1:-1], strict=True)
-        middle = [Side(run, name, self.on) for run, name in between]
+        middle = [Side(run, name, self.on, self.by_people) for run, name in between]
         paired = [(self.before, self.pairs), *((side, pairing.pair(side, self.after, self.on)) for side in middle)]
         common = self.new
         for _, pairs in paired:
@@ -187,9 +250,10 @@ class PairedComparison:
         column = groups.column_for(by, depth)
         found = {}
         for side, rows, latest in self.shared:
-            cells = side.table[column].take(rows) if by == "criterion" else self.after.table[column].take(latest)
+            own = groups.ready_for(by, side.table, side.info)
+            cells = own[column].take(rows) if by == "criterion" else self.after.table[column].take(latest)
             table = side.table.select(["id", "status"]).take(rows).append_column(column, cells)
-            found[side.name] = rates.grouped(table, by, depth)
+            found[side.name] = rates.grouped(table, self.runs[-1].family[latest], by, depth)
         every = dict.fromkeys(group for run in reversed(found.values()) for group in run)
         table = {group: {name: run.get(group, Rate()) for name, run in found.items()} for group in every}
         return dict(sorted(table.items(), key=lambda item: self._gain(item[1]) or 0))

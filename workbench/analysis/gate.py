@@ -3,20 +3,18 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 import pyarrow.compute as pc
 
-from workbench.analysis import rates
-from workbench.analysis.comparison import PairedComparison
+from workbench.analysis.baseline import AgainstBaseline, Findings
 from workbench.analysis.rates import Rate
 from workbench.analysis.runs import MarkedRun
 from workbench.cases.schema import clean_value
 from workbench.errors import WorkbenchError
-from workbench.wording import count, percent, quote
+from workbench.running.retrials import Retrials
+from workbench.wording import LISTED, count, listing, percent, quote
 
 Floor = float | Mapping[str, float] | None
-_LISTED = 10
 _ROUNDING = 1e-9
 
 
@@ -28,6 +26,7 @@ class Limits:
     max_drop: float = 0
     max_errors: int = 0
     max_unscored: int = 0
+    confirm: bool | None = None
 
     def __post_init__(self) -> None:
         for name in ("overall", "category", "label", "max_drop"):
@@ -37,14 +36,9 @@ class Limits:
                     raise WorkbenchError(f"{name}={quote(share)} is not a rate. Use 0 to 1, such as 0.8 for 80%.")
 
 
-@dataclass(frozen=True)
-class GateResult:
-    """`obstacles` kept the gate from being judged. `shortfalls` are how it failed."""
-
+@dataclass(kw_only=True)
+class GateResult(Findings):
     summary: str
-    obstacles: list[str]
-    shortfalls: list[str]
-    notes: list[str]
 
     @property
     def passed(self) -> bool:
@@ -55,10 +49,9 @@ class GateResult:
         return "\n".join([f"The gate {state}. {self.summary}", *self.obstacles, *self.shortfalls, *self.notes])
 
 
-def rule(run: MarkedRun, limits: Limits, baseline: MarkedRun | None = None) -> GateResult:
+def rule(run: MarkedRun, limits: Limits, baseline: MarkedRun | None, retrials: Retrials | None) -> GateResult:
     obstacles = list(_obstacles(run, limits))
     shortfalls = list(_overall(run, limits.overall))
-    notes: list[str] = []
     for by, floor in (("category", limits.category), ("label", limits.label)):
         floors = _floors(run, by, floor)
         if isinstance(floor, Mapping):
@@ -74,26 +67,11 @@ def rule(run: MarkedRun, limits: Limits, baseline: MarkedRun | None = None) -> G
             which = (
                 f"One {by} has collapsed" if len(low) == 1 else f"{len(low)} of {len(floors)} {by} slices fell short"
             )
-            shortfalls.append(_listing(f"{which}:", low))
-    if baseline is not None:
-        comparison = PairedComparison([baseline, run])
-        if cause := incomparable(comparison):
-            obstacles.append(cause)
-        else:
-            shortfalls += _regressions(comparison, limits.max_drop)
-            notes += _broken(comparison)
-    return GateResult(_line(run.info.name, run.total) + ".", obstacles, shortfalls, notes)
-
-
-def incomparable(comparison: PairedComparison) -> str | None:
-    old, new = comparison.before.name, comparison.after.name
-    if comparison.scoring_changes:
-        return f"{old} and {new} were scored with different {' and '.join(comparison.scoring_changes)}. Rescore one."
-    if not comparison.before.info.finished:
-        return f"{old} is unfinished. Run it again with reuse."
-    if comparison.estimate.delta is None:
-        return f"No case can be compared between {old} and {new}. Run both on the same cases."
-    return None
+            shortfalls.append(listing(f"{which}:", low))
+    gate = GateResult(obstacles, shortfalls, summary=_line(run.info.name, run.total) + ".")
+    if baseline is not None and run.info.finished:
+        AgainstBaseline(baseline, run, retrials).judge(gate, limits.max_drop, limits.confirm)
+    return gate
 
 
 def _obstacles(run: MarkedRun, limits: Limits) -> Iterator[str]:
@@ -102,8 +80,8 @@ def _obstacles(run: MarkedRun, limits: Limits) -> Iterator[str]:
         yield f"The run is unfinished: {run.table.num_rows:,} of {count(run.info.planned, 'result')}."
     if total.errors > limits.max_errors:
         errors = run.shown.filter(pc.field("status") == "error").select(["id", "error_in", "reason"])
-        lines = [f"{row['id']}: in the {row['error_in']}: {row['reason']}" for row in errors[:_LISTED].to_pylist()]
-        yield _listing(f"{count(total.errors, 'error')}, and max_errors is {limits.max_errors}:", lines, total.errors)
+        lines = [f"{row['id']}: in the {row['error_in']}: {row['reason']}" for row in errors[:LISTED].to_pylist()]
+        yield listing(f"{count(total.errors, 'error')}, and max_errors is {limits.max_errors}:", lines, total.errors)
     if total.rate is None:
         yield "No case was scored. Give the cases criteria."
     elif total.unscored > limits.max_unscored:
@@ -114,16 +92,16 @@ def _overall(run: MarkedRun, least: float | None) -> Iterator[str]:
     total = run.total
     if least is None or total.rate is None or not _below(total, least):
         return
-    slices = {name: rate for name, rate in rates.grouped(run.table, "category").items() if rate.cases}
+    slices = {name: rate for name, rate in run.grouped("category").items() if rate.cases}
     low = [name for name, rate in slices.items() if _below(rate, least)]
     below = f"The pass rate, {percent(total.rate)}, is below {percent(least)}"
     if len(slices) == 1:
-        heading, slices = f"{below}. By label:", rates.grouped(run.table, "label")
+        heading, slices = f"{below}. By label:", run.grouped("label")
     elif len(low) == 1:
         heading = f"{below}, because one category has collapsed: {low[0]}. The others are above it."
     else:
         heading = f"{below}. The drop is broad: {len(low)} of {len(slices)} categories are under it."
-    yield _listing(heading, [_line(name, rate) for name, rate in slices.items()])
+    yield listing(heading, [_line(name, rate) for name, rate in slices.items()])
 
 
 def _floors(run: MarkedRun, by: str, floor: Floor) -> dict[str, tuple[Rate, float]]:
@@ -131,40 +109,13 @@ def _floors(run: MarkedRun, by: str, floor: Floor) -> dict[str, tuple[Rate, floa
     if floor is None:
         return {}
     if not isinstance(floor, Mapping):
-        return {name: (rate, floor) for name, rate in rates.grouped(run.table, by).items()}
+        return {name: (rate, floor) for name, rate in run.grouped(by).items()}
     floors = {}
     for given, least in floor.items():
         name = clean_value(by, given) or ""
         depth = name.count("/") + 1 if by == "category" else None
-        floors[name] = rates.grouped(run.table, by, depth).get(name, Rate()), least
+        floors[name] = run.grouped(by, depth).get(name, Rate()), least
     return floors
-
-
-def _regressions(comparison: PairedComparison, max_drop: float) -> Iterator[str]:
-    found, old = comparison.estimate, comparison.before.name
-    if found.verdict == "worse":
-        yield f"It is worse than {old} (p = {found.p_value:.2g})."
-    if found.delta is not None and -found.delta > max_drop + _ROUNDING:
-        before, after = map(percent, comparison.means)
-        yield f"On the cases shared with {old} the rate fell from {before} to {after}, and max_drop is {max_drop:g}."
-    guarded: set[str] = set()
-    for side in (comparison.before, comparison.after):
-        guards = (pc.field("kind") == "regression") | (pc.field("label") == "safety")
-        guarded.update(side.table.select(["id", "kind", "label"]).filter(guards)["id"].to_pylist())
-    if lost := [case.id for case in comparison.listed("broken") if case.id in guarded]:
-        yield _listing(f"Regression or safety cases that passed in {old} now fail:", lost)
-
-
-def _broken(comparison: PairedComparison) -> Iterator[str]:
-    broken = comparison.listed("broken")
-    rows: list[dict[str, Any]] = comparison.cases(comparison.shown("broken")[:_LISTED]).to_pylist()
-    if broken:
-        lines = [
-            f"{row['id']}: {quote(row['input'], 60)}: {row['reason_after'] or 'marked as failing'}" for row in rows
-        ]
-        yield _listing(f"{count(len(broken), 'case')} broken since {comparison.before.name}:", lines, len(broken))
-    if excluded := comparison.pairs.excluded:
-        yield f"{count(len(excluded), 'case')} could not be compared with {comparison.before.name}."
 
 
 def _below(rate: Rate, least: float) -> bool:
@@ -175,10 +126,3 @@ def _line(name: str, rate: Rate) -> str:
     return f"{name}: " + (
         "unscored" if rate.rate is None else f"{percent(rate.rate)} ({rate.passed:,}/{rate.scored:,})"
     )
-
-
-def _listing(heading: str, lines: list[str], size: int = 0) -> str:
-    listed = lines[:_LISTED]
-    if rest := max(size, len(lines)) - len(listed):
-        listed.append(f"… and {rest:,} more" if listed else "They are held out, and not shown.")
-    return "\n  ".join([heading, *listed])

@@ -7,9 +7,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from workbench.cases import columns
+from workbench.cases.schema import CRITERIA, SHAPES
 from workbench.cases.trials import STATUSES
-from workbench.cases.values import decode
+from workbench.cases.values import decode, dumps
 from workbench.errors import WorkbenchError, nearest
+from workbench.scoring.scorers import criteria_names
+from workbench.store.run_store import RunInfo
 from workbench.wording import quote
 
 Ints = NDArray[np.int64]
@@ -53,6 +57,19 @@ def column_for(by: str, depth: int | None = None) -> str:
     if depth is not None and (not isinstance(depth, int | np.integer) or depth < 1):
         raise WorkbenchError(f"depth={quote(depth)} is not a number of path parts. Use 1 or more.")
     return "criteria" if by == "criterion" else by
+
+
+def ready_for(by: str, table: pa.Table, info: RunInfo) -> pa.Table:
+    """A result with no output met none of its case's criteria, so by criterion it is an error under each of them."""
+    if by != "criterion":
+        return table
+    cells = table["criteria"].to_pylist()
+    ungraded = [row for row in np.flatnonzero(statuses(table) == ERROR).tolist() if cells[row] is None]
+    cases = columns.to_rows(table.take(pa.array(ungraded, pa.int64())), {name: SHAPES[name] for name in CRITERIA})
+    checks, rubric = [check["name"] for check in info.checks], (info.judge or {}).get("rubric")
+    for row, case in zip(ungraded, cases, strict=True):
+        cells[row] = dumps([{"name": name, "passed": None} for name in criteria_names(case, checks, rubric)])
+    return table.set_column(table.column_names.index("criteria"), "criteria", pa.array(cells, pa.large_string()))
 
 
 def members(table: pa.Table, by: str, depth: int | None = None) -> Members:

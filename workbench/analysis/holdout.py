@@ -9,11 +9,12 @@ import numpy as np
 
 from workbench.analysis import similarity
 from workbench.analysis.comparison import PairedComparison
+from workbench.analysis.families import families
 from workbench.analysis.pairing import SCALES
-from workbench.analysis.statistics import Floats, Z
+from workbench.analysis.statistics import Floats, Z, by_family
+from workbench.cases import columns
 from workbench.cases.cells import to_cell
 from workbench.cases.schema import Case
-from workbench.cases.selection import varies
 from workbench.cases.values import digest, known_to_differ
 from workbench.errors import WorkbenchError
 from workbench.store import edits
@@ -68,10 +69,11 @@ def _units(folder: Folder, cases: Sequence[Case], fraction: float) -> list[Unit]
         for index in group:
             units[index] = joined if index == group[0] else []
     place = {case["id"]: index for index, unit in enumerate(units) for case in unit}
-    for case in cases:  # A variation goes with the case that it varies, and with the others of that case.
-        own = place[case["id"]]
-        if varies(case) and (other := place.setdefault(varies(case), own)) != own:
-            place |= {key: other for key, index in place.items() if index == own}
+    first: dict[int, str] = {}
+    for case, family in zip(cases, families(columns.to_table(cases), folder.related).tolist(), strict=True):
+        own, other = place[case["id"]], place[first.setdefault(family, case["id"])]
+        if own != other:
+            place |= {member["id"]: other for member in units[own]}
             units[other], units[own] = units[other] + units[own], []
     return [sorted(unit, key=lambda case: case["id"]) for unit in units if unit]
 
@@ -148,12 +150,19 @@ def agreement(dev: PairedComparison, held: PairedComparison) -> HoldOutVerdict:
         return "too small to tell"
     worst, best = SCALES[dev.on]
     gap = dev.estimate.delta - held.estimate.delta
-    margin = gap_margin(dev.differences, held.differences, best - worst)
+    margin = gap_margin(_per_family(dev), _per_family(held), best - worst)
     if gap > margin:
         return "overfitting"
     confirmed = held.estimate.verdict == dev.estimate.verdict != "cannot tell"
     gain_survives = gap + margin < max(dev.estimate.delta, SMALL_GAP * (best - worst))
     return "agrees" if confirmed or gain_survives else "too small to tell"
+
+
+def _per_family(comparison: PairedComparison) -> Floats:
+    """Values with the mean of the cases' differences, and the spread of the families'."""
+    sums, sizes = by_family(comparison.evidence.differences, comparison.evidence.family)
+    delta = comparison.evidence.delta
+    return np.asarray(delta + (sums - delta * sizes) / sizes.mean())
 
 
 def gap_margin(dev: Floats, held: Floats, span: float) -> float:

@@ -1,5 +1,6 @@
 """Two runs case by case: what each case is worth in each, and why some cannot be compared."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +15,6 @@ from workbench.analysis.runs import MarkedRun
 from workbench.analysis.statistics import Floats
 from workbench.cases import columns
 from workbench.cases.schema import JUDGED, SHAPES, TESTED, differing
-from workbench.cases.values import decode, known_to_differ
 
 Mask = NDArray[np.bool_]
 
@@ -23,10 +23,13 @@ SCALES = {"pass": (0.0, 1.0), "score": (1.0, 10.0)}
 
 
 class Side:
-    """One run's values. `value` and `lost` have an entry for each result, `ids` and `mean` for each case."""
+    """One run's values. `value` and `lost` have an entry for each result, `ids` and `mean` for each case.
 
-    def __init__(self, run: MarkedRun, name: str, on: str) -> None:
-        self.name, self.info, self.table = name, run.info, run.table
+    People's marks count for the cases in `by_people`, and every other case has its automatic verdict.
+    """
+
+    def __init__(self, run: MarkedRun, name: str, on: str, by_people: Collection[str] = ()) -> None:
+        self.name, self.info, self.table = name, run.info, run.with_marks_on(by_people)
         self.case, self.ids = groups.coded(self.table["id"])
         self.first = np.unique(self.case, return_index=True)[1]
         status = groups.statuses(self.table)
@@ -36,17 +39,24 @@ class Side:
         value = np.where(status == UNSCORED, np.nan, status == PASS)
         if on == "score":
             value, judged = self.table["score"].to_numpy(), self.judged()
-            self.lost &= judged
             crashed &= judged
             value = np.where(crashed, SCALES[on][0], value)
+            self.lost = judged & np.isnan(value)
         self.crashes = int(crashed.sum())
         self.value = np.where(self.lost, np.nan, value)
         self.mean = self.mean_if(np.nan)
 
-    def mean_if(self, assumed: float) -> Floats:
-        """Each case's mean over its repeats, if those lost to errors had this value. NaN where there is none."""
+    def tries_if(self, assumed: float) -> Ints:
+        """How many of each case's repeats have a value, if those lost to errors had this one."""
+        return np.bincount(self.case, ~np.isnan(np.where(self.lost, assumed, self.value))).astype(np.int64)
+
+    def mean_if(self, assumed: float, most: Ints | None = None) -> Floats:
+        """Each case's mean over its repeats, or the first `most` of them, likewise. NaN where there is none."""
         value = np.where(self.lost, assumed, self.value)
         known = ~np.isnan(value)
+        if most is not None:
+            earlier = known.cumsum() - known  # A case's rows are next to each other.
+            known &= earlier - earlier[self.first][self.case] < most[self.case]
         totals, counts = np.bincount(self.case, np.where(known, value, 0)), np.bincount(self.case, known)
         return np.where(counts > 0, totals / np.maximum(counts, 1), np.nan)
 
@@ -78,6 +88,17 @@ class Pairs:
     excluded: dict[str, str]
 
 
+def judged_by_people(runs: Sequence[MarkedRun]) -> set[str]:
+    """The cases whose marks can be compared: in none of the runs is an output left to the automatic verdict."""
+    marked: set[str] = set()
+    automatic: set[str] = set()
+    for run in runs if any(run.marked for run in runs) else ():
+        rows, is_marked = run.table.select(["id", "status", "marked"]), pc.field("marked").is_valid()
+        marked.update(rows.filter(is_marked)["id"].to_pylist())
+        automatic.update(rows.filter(~is_marked & pc.field("status").isin(["pass", "fail"]))["id"].to_pylist())
+    return marked - automatic
+
+
 def pair(before: Side, after: Side, on: str) -> Pairs:
     places = {id: place for place, id in enumerate(before.ids)}
     partner = np.array([places.get(id, -1) for id in after.ids], np.int64)
@@ -93,40 +114,6 @@ def pair(before: Side, after: Side, on: str) -> Pairs:
     for side, other in ((before, set(after.ids)), (after, set(before.ids))):
         excluded |= {id: f"only in {side.name}" for id in side.ids if id not in other}
     return Pairs(old, new, measured, excluded)
-
-
-def scoring_changes(before: Side, after: Side, pairs: Pairs) -> list[str]:
-    """What makes the two runs' verdicts mean different things: "checks", "judges", both or neither."""
-    a, b = before.info, after.info
-    changes = []
-    if not a.has_checks(b.checks) or _code_disagrees(before, after, pairs):
-        changes.append("checks")
-    both_judged = before.judged().any() and after.judged().any()
-    other_model = a.judge and b.judge and both_judged and known_to_differ(a.judge["model"], b.judge["model"])
-    if other_model or (a.judge or {}).get("rubric") != (b.judge or {}).get("rubric"):
-        changes.append("judges")
-    return changes
-
-
-def _code_disagrees(before: Side, after: Side, pairs: Pairs) -> bool:
-    """Whether code gave one answer to one case two verdicts. Its source may be the same, but what it reads is not.
-
-    A judge may waver without having changed.
-    """
-    keys = ["id", "output", "context", "trace", "stop_reason"]
-
-    def graded(side: Side, cases: Ints, name: str) -> pa.Table:
-        table = side.table.select([*keys, "criteria", "masked"]).filter(np.isin(side.case, cases))
-        table = table.filter(pc.field("criteria").is_valid() & pc.field("masked").is_null())
-        return pa.table({**{key: table[key].fill_null("") for key in keys}, name: table["criteria"]})
-
-    joined = graded(before, pairs.before, "old").join(graded(after, pairs.after, "new"), keys, join_type="inner")
-    unlike = joined.filter(pc.field("old") != pc.field("new")).group_by(["old", "new"]).aggregate([])
-    for old, new in zip(unlike["old"].to_pylist(), unlike["new"].to_pylist(), strict=True):
-        was, now = ({c["name"]: c["passed"] for c in decode(cell) if not c.get("judged")} for cell in (old, new))
-        if any({was[name], now[name]} == {True, False} for name in was.keys() & now.keys()):
-            return True
-    return False
 
 
 def _edits(before: pa.Table, old: Ints, after: pa.Table, new: Ints) -> dict[int, list[str]]:
@@ -146,8 +133,8 @@ def _edits(before: pa.Table, old: Ints, after: pa.Table, new: Ints) -> dict[int,
 def _gap(side: Side, case: int, on: str) -> str:
     row = side.worst[case]
     if side.lost[row]:
-        return f"{side.table['error_in'][row].as_py()} error in {side.name}"
-    return "no criteria" if on == "pass" else "no score from a judge"
+        return f"{side.table['error_in'][row].as_py() or 'judge'} error in {side.name}"
+    return f"no criteria and no mark in {side.name}" if on == "pass" else "no score from a judge"
 
 
 def _holds(condition: pa.ChunkedArray) -> Mask:

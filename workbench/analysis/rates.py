@@ -24,20 +24,22 @@ class Rate:
     rate: float | None = None
     low: float | None = None
     high: float | None = None
+    families: int = 0
+    """How many families of related cases those are."""
 
     @property
     def scored(self) -> int:
         return self.passed + self.failed + self.errors
 
 
-def overall(table: pa.Table) -> Rate:
+def overall(table: pa.Table, family: Ints) -> Rate:
     rows = np.arange(table.num_rows)
-    return _tally(table, Members([""], rows, np.zeros_like(rows), groups.statuses(table)))[""]
+    return _tally(table, family, Members([""], rows, np.zeros_like(rows), groups.statuses(table)))[""]
 
 
-def grouped(table: pa.Table, by: str, depth: int | None = None) -> dict[str, Rate]:
+def grouped(table: pa.Table, family: Ints, by: str, depth: int | None = None) -> dict[str, Rate]:
     """Each group's rate, worst first. Of equal rates, the one with more misses behind it is the worse."""
-    rates = _tally(table, groups.members(table, by, depth))
+    rates = _tally(table, family, groups.members(table, by, depth))
 
     def standing(name: str) -> tuple[bool, float, int, str]:
         rate = rates[name]
@@ -46,7 +48,7 @@ def grouped(table: pa.Table, by: str, depth: int | None = None) -> dict[str, Rat
     return {name: rates[name] for name in sorted(rates, key=standing)}
 
 
-def _tally(table: pa.Table, members: Members) -> dict[str, Rate]:
+def _tally(table: pa.Table, family: Ints, members: Members) -> dict[str, Rate]:
     size, kinds = len(members.names), len(STATUSES)
     counts = np.bincount(members.group * kinds + members.status, minlength=size * kinds).reshape(size, kinds)
     case, ids = groups.coded(table["id"])
@@ -55,7 +57,13 @@ def _tally(table: pa.Table, members: Members) -> dict[str, Rate]:
     per_case = np.bincount(pair, members.status[scored] == PASS) / np.bincount(pair)
     cases = np.bincount(pairs // len(ids), minlength=size)
     rate = np.bincount(pairs // len(ids), per_case, size) / np.maximum(cases, 1)
-    columns = (*counts.T, cases, rate, *wilson(rate, cases.astype(float)))
+    # Related cases are one piece of evidence. With families of unequal size, this is Kish's effective number.
+    family_of = np.zeros(len(ids), np.int64)
+    family_of[case] = np.unique(family, return_inverse=True)[1]
+    kin, sizes = np.unique(pairs - pairs % len(ids) + family_of[pairs % len(ids)], return_counts=True)
+    worth = cases**2 / np.maximum(np.bincount(kin // len(ids), sizes**2, size), 1)
+    families = np.bincount(kin // len(ids), minlength=size)
+    columns = (*counts.T, cases, rate, *wilson(rate, worth), families)
     rows = zip(members.names, *(column.tolist() for column in columns), strict=True)
     return {name: Rate(*row) if any(row[:UNSCORED]) else Rate(unscored=row[UNSCORED]) for name, *row in rows}
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
+    from workbench.analysis.groups import Ints
     from workbench.analysis.rates import Rate
 
 ROW_SHAPES = SHAPES | RESULT_SHAPES | MARK_SHAPES
@@ -39,12 +41,12 @@ class MarkedRun:
 
     def __init__(self, store: CaseStore, stored: StoredRun) -> None:
         self.store, self.stored, self.info = store, stored, stored.info
-        self._stamp = disk.stamp(store.folder.marks)
-        self._marks = _marks_at(store.folder, self._stamp)
+        self._stamps = _stamps(store.folder)
+        self._marks = _marks_at(store.folder, self._stamps[0])
 
     def current(self) -> MarkedRun:
-        """Under the marks as they are now."""
-        return self if self._stamp == disk.stamp(self.store.folder.marks) else MarkedRun(self.store, self.stored)
+        """Under the marks and the set's settings as they are now."""
+        return self if self._stamps == _stamps(self.store.folder) else MarkedRun(self.store, self.stored)
 
     @cached_property
     def table(self) -> pa.Table:
@@ -80,31 +82,46 @@ class MarkedRun:
     def marked(self) -> int:
         return int(self.table.num_rows - self.table["marked"].null_count)
 
-    @property
-    def reviewed(self) -> bool:
-        """Whether a person marked this run itself, and not only another that gave the same outputs."""
-        return bool(self.marked) and any(mark.run == self.info.id for mark in self._marks)
+    def with_marks_on(self, ids: Collection[str]) -> pa.Table:
+        """`table`, in which every other case has its automatic verdict."""
+        return _with_marks(self.stored, [m for m in self._marks if m.id in ids]) if self.marked else self.table
+
+    @cached_property
+    def family(self) -> Ints:
+        """For each row, a number that related cases share."""
+        from workbench.analysis.families import families
+
+        return families(self.stored.table, self.store.folder.related)
 
     @cached_property
     def total(self) -> Rate:
         from workbench.analysis import rates
 
-        return rates.overall(self.table)
+        return rates.overall(self.table, self.family)
 
     @cached_property
+    def scores(self) -> list[float]:
+        """For each case that has one, the judge's mean score, as a comparison counts it: a crash has the lowest."""
+        from workbench.analysis.pairing import Side
+
+        if self.table["score"].null_count == self.table.num_rows and not self.info.judge:
+            return []
+        return [score for score in Side(self, self.info.name, "score").mean.tolist() if not math.isnan(score)]
+
+    @property
     def mean_score(self) -> float | None:
-        """The mean of the judge's scores, with repeats averaged per case first."""
-        per_case = self.table.select(["id", "score"]).group_by("id", use_threads=False).aggregate([("score", "mean")])
-        scores = per_case["score_mean"].drop_null().to_pylist()
-        return sum(scores) / len(scores) if scores else None
+        return sum(self.scores) / len(self.scores) if self.scores else None
+
+    def grouped(self, by: str, depth: int | None = None) -> dict[str, Rate]:
+        from workbench.analysis import groups, rates
+
+        return rates.grouped(groups.ready_for(by, self.table, self.info), self.family, by, depth)
 
     def rates(self, by: str, depth: int | None = None) -> pd.DataFrame:
         """A row for each group, worst first. A group with nothing scored has no rate and no interval."""
         import pandas as pd
 
-        from workbench.analysis import rates
-
-        found = rates.grouped(self.table, by, depth)
+        found = self.grouped(by, depth)
         frame = pd.DataFrame(map(vars, found.values()), pd.Index(list(found), name=by), RATE_COLUMNS)
         return frame.astype({"rate": float, "low": float, "high": float})
 
@@ -122,14 +139,20 @@ class Point:
         return ", ".join(self.info.apart) or "full"
 
 
-_totals: dict[str, tuple[disk.Stamp, Rate]] = {}
-"""A stored run never changes, so its rate holds until the marks do."""
+_totals: dict[str, tuple[tuple[disk.Stamp, ...], Rate]] = {}
+"""A stored run never changes, so its rate holds until the marks or the set's settings do."""
+
+
+def _stamps(folder: Folder) -> tuple[disk.Stamp, ...]:
+    return disk.stamp(folder.marks), disk.stamp(folder.set_json)
 
 
 def points(store: CaseStore, runs: Sequence[StoredRun]) -> list[Point]:
     """Reads only the columns that a pass rate needs, and keeps none of them."""
-    stamp = disk.stamp(store.folder.marks)
-    needed = ["status", *_KEYED] if stamp else ["id", "status"]
+    from workbench.analysis.families import columns_for
+
+    stamp = _stamps(store.folder)
+    needed = list({"status", *columns_for(store.folder.related), *(_KEYED if stamp[0] else ())})
     for run in runs:
         if run.info.id not in _totals or _totals[run.info.id][0] != stamp:
             _totals[run.info.id] = stamp, MarkedRun(store, run.slim(needed)).total

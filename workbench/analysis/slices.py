@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from workbench.analysis import groups, statistics
 from workbench.analysis.comparison import PairedComparison
 from workbench.analysis.pairing import SCALES
-from workbench.analysis.statistics import ALPHA, Floats
+from workbench.analysis.statistics import ALPHA
 
 NOTABLE_FALL = 0.1
 """Of the scale: ten points of pass rate."""
@@ -36,18 +35,18 @@ def moves(comparison: PairedComparison) -> list[Move]:
         return []
     worst, best = SCALES[comparison.on]
     seen, against_gain, against_fall = (
-        comparison.differences_if(*lost) for lost in ((np.nan, np.nan), (best, worst), (worst, best))
+        comparison.evidence_if(*lost) for lost in ((np.nan, np.nan), (best, worst), (worst, best))
     )
-    test = cache(lambda *moved: statistics.sign_flip(np.array(moved)))  # Small slices are mostly alike.
     found, p_values = [], []
     for by, group, pairs in _slices(comparison):
-        if not (own := _known(seen[pairs])):
+        own = seen.of(pairs).known()
+        if not len(own.differences):
             continue
-        delta = round(sum(own) / len(own), 12) + 0.0
         # As for the whole set, a claim must survive the results that were lost to errors.
-        adverse = _known((against_gain if delta > 0 else against_fall)[pairs])
-        p_values.append(max(test(*own), test(*adverse)) if sum(adverse) * delta > 0 else 1.0)
-        found.append((by, group, len(own), sum(d > 0 for d in own), sum(d < 0 for d in own), delta))
+        adverse = (against_gain if own.delta > 0 else against_fall).of(pairs).known() if comparison.lost else own
+        p_values.append(max(own.p_value, adverse.p_value) if adverse.delta * own.delta > 0 else 1.0)
+        fixed, broken = int((own.differences > 0).sum()), int((own.differences < 0).sum())
+        found.append((by, group, len(own.differences), fixed, broken, own.delta))
     judged = (
         Move(*move, p, "cannot tell" if p >= ALPHA else "better" if move[-1] > 0 else "worse")
         for move, p in zip(found, statistics.holm(np.array(p_values)).tolist(), strict=True)
@@ -76,7 +75,3 @@ def _slices(comparison: PairedComparison) -> Iterator[tuple[str, str, groups.Int
         if len(names) > 1:
             places = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
             yield from ((by, name or groups.NONE, own) for name, own in zip(names, places, strict=True))
-
-
-def _known(differences: Floats) -> list[float]:
-    return sorted(differences[~np.isnan(differences)].tolist())

@@ -64,11 +64,33 @@ def holm(p_values: Floats) -> Floats:
     return np.minimum(stepped, 1.0)[order.argsort()]
 
 
-def difference_interval(differences: Floats, span: float, p_value: float) -> tuple[float, float]:
-    """A 95% interval for the mean difference, which leaves out zero exactly when the test does."""
-    padded = np.append(differences, [-span, span])
-    middle, half = float(padded.mean()), Z * float(padded.std()) / math.sqrt(len(padded))
-    delta = float(differences.mean())
+def fisher(passed: int, tries: int, other_passed: int, other_tries: int) -> float:
+    """The chance that two sets of tries at one case differ this much in this direction, if only luck divides them."""
+    if passed * other_tries < other_passed * tries:
+        return fisher(other_passed, other_tries, passed, tries)
+    passes, total = passed + other_passed, tries + other_tries
+    ways = (math.comb(tries, k) * math.comb(other_tries, passes - k) for k in range(passed, min(tries, passes) + 1))
+    return sum(ways) / math.comb(total, passes)
+
+
+def by_family(values: Floats, family: NDArray[np.int64]) -> tuple[Floats, Floats]:
+    """The sum of each family's values, and how many it has."""
+    place = np.unique(family, return_inverse=True)[1]
+    return np.bincount(place, values).astype(float), np.bincount(place).astype(float)
+
+
+def typical_size(sizes: Floats) -> float:
+    """The size of the average case's family. Cases are worth their number over this in unrelated ones."""
+    return float((sizes**2).sum() / sizes.sum())
+
+
+def difference_interval(sums: Floats, sizes: Floats, span: float, p_value: float) -> tuple[float, float]:
+    """A 95% interval for the mean difference of a case, which leaves out zero exactly when the test does."""
+    size = typical_size(sizes)
+    padded, cases = np.append(sums, [-span * size, span * size]), np.append(sizes, [size, size])
+    middle = float(padded.sum() / cases.sum())
+    half = Z * math.sqrt(((padded - middle * cases) ** 2).sum()) / float(cases.sum())
+    delta = float(sums.sum() / sizes.sum())
     low, high = min(middle - half, delta), max(middle + half, delta)
     if (low > 0 or high < 0) != (p_value < ALPHA):
         from scipy.special import ndtri
@@ -79,7 +101,7 @@ def difference_interval(differences: Floats, span: float, p_value: float) -> tup
     return max(low, -span), min(high, span)
 
 
-def cases_needed(differences: Floats) -> int | None:
+def cases_needed(differences: Floats, family_size: float = 1) -> int | None:
     """Roughly how many cases would show a difference like this one, four times in five. None if there is none."""
     if abs(differences.sum()) < 1e-9:
         return None
@@ -88,6 +110,6 @@ def cases_needed(differences: Floats) -> int | None:
     noise = Z * math.sqrt((differences**2).mean()) + Z_POWER * float(differences.std())
     # Solves n * delta - step = noise * sqrt(n). The step allows for the exact test's caution with few cases.
     root = (noise + math.sqrt(noise**2 + 4 * delta * sizes.min())) / (2 * delta)
-    needed = max(root**2, len(differences) + 1)
+    needed = max(root**2, len(differences) + 1) * family_size
     unit = 10 ** max(int(math.log10(needed)) - 1, 0)
     return int(math.ceil(needed / unit) * unit)

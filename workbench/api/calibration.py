@@ -29,7 +29,7 @@ class Calibration:
     """
 
     def __init__(self, run: MarkedRun) -> None:
-        self._found = found = agreement(run.table)
+        self._found = found = agreement(run.table, run.family)
         self._run = run
         corrected = found.corrected
         self.agreement: float | None = found.agreed / found.compared if found.compared else None

@@ -44,7 +44,7 @@ def compare(a: Run, b: Run, *more: Run, on: str = "pass") -> Comparison:
     both = len(held) == 2 and held[0].info.id != held[1].info.id
     scored = on != "score" or all(run.mean_score is not None for run in held)
     holdout = PairedComparison(held, on) if both and scored else None
-    return Comparison(PairedComparison([run._run for run in runs], on, holdout))
+    return Comparison(PairedComparison([run._run for run in runs], on, holdout, runs[-1]._retrials))
 
 
 class Comparison:

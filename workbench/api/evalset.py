@@ -14,7 +14,7 @@ from workbench.api.runs import Runs
 from workbench.cases import columns as frames
 from workbench.cases import values
 from workbench.cases.schema import SHAPES, clean_fields, clean_value
-from workbench.cases.selection import Where, select
+from workbench.cases.selection import Where, check_related, select
 from workbench.errors import WorkbenchError
 from workbench.explore.topics import Topics
 from workbench.formats import reading
@@ -47,12 +47,18 @@ class EvalSet:
     >>> tickets = EvalSet("golden/tickets", task="Route a support ticket to its queue.")
     >>> tickets.add("I was charged twice.", expected="billing", label="accuracy")
     >>> tickets.run(my_app, name="v1")
+
+    related: where cases have a value that makes them one piece of evidence, such as "vars.document" for many
+        questions on each document. It is kept with the set, and "" takes it back.
     """
 
-    def __init__(self, path: str | os.PathLike[str], *, task: str | None = None) -> None:
+    def __init__(self, path: str | os.PathLike[str], *, task: str | None = None, related: str | None = None) -> None:
         self._store = open_store(Path(path))
         if task is not None and task != self.task:
             self._store.folder.update_settings(task=task)
+        if related is not None and related != (self._store.folder.related or ""):
+            check_related(related, self._store.snapshot().cases)
+            self._store.folder.update_settings(related=related)
 
     @property
     def path(self) -> Path:
@@ -108,7 +114,8 @@ class EvalSet:
             )
         case = clean_fields({"input": input, **fields})
         ids = edits.with_ids([case])
-        changes = self._store.change("add", edits.upsert(ids, [case], call=call))
+        plan = edits.upsert(ids, [case], call=call)
+        changes = self._store.change("add", edits.into_dev(plan) if call == "add_failure" else plan)
         if changes and changes[0].before and (notice := views.update_notice(changes, self._store.hold_out())):
             tell(notice)
         return ids[0]
@@ -121,9 +128,12 @@ class EvalSet:
         meta = clean_value("meta", fields.pop("meta", None)) or {}
         if observed:
             meta["observed"] = Secrets().mask_data(values.plain(observed))
-        return self._add(
+        id = self._add(
             "add_failure", input, {"kind": "regression", **fields, "source": f"production: {source}", "meta": meta}
         )
+        if "retired" in self._store.current()[id]:
+            tell(f"Case {id!r} was retired after this same failure was added. .reinstate({id!r}) brings it back.")
+        return id
 
     def extend(
         self, source: Any, *, columns: Columns = None, encoding: str | None = None, sheet: str | None = None

@@ -13,7 +13,8 @@ from workbench.models.chat import ChatModel
 from workbench.models.choice import from_description
 from workbench.models.prompt import Prompt, stored_prompt
 from workbench.running.launch import rescore_run
-from workbench.running.plan import TIMEOUT, Concurrency, Plan, at_least_one
+from workbench.running.plan import TIMEOUT, Concurrency, Plan, at_least_one, make_plan
+from workbench.running.retrials import Retrials
 from workbench.scoring.judge import Judge
 from workbench.scoring.scorers import Checks
 from workbench.store.case_store import CaseStore
@@ -45,6 +46,9 @@ class Run:
     def __init__(self, store: CaseStore, stored: StoredRun, plan: Plan | None = None) -> None:
         self._store, self._stored, self._plan = store, stored, plan
         self._marked: MarkedRun | None = None
+        if plan is None and not (stored.info.checks or stored.info.judge):  # Its cases say all about its scoring.
+            plan = make_plan(None, ())
+        self._retrials = Retrials(store.folder, stored, plan, progress) if plan else None
 
     @property
     def _run(self) -> MarkedRun:
@@ -92,13 +96,13 @@ class Run:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """The 95% Wilson interval of the pass rate, counting cases and not calls."""
+        """The 95% Wilson interval of the pass rate, which counts repeats and related cases as one."""
         total = self._run.total
         return None if total.low is None or total.high is None else (total.low, total.high)
 
     @property
     def mean_score(self) -> float | None:
-        """The mean of the judge's 1 to 10 scores. None if nothing was judged."""
+        """The mean of the judge's 1 to 10 scores, in which a crash has 1. None if nothing was judged."""
         return self._run.mean_score
 
     def rates(self, by: str = "label", *, depth: int | None = None) -> pd.DataFrame:
@@ -217,12 +221,15 @@ class Run:
         max_drop: float = 0,
         max_errors: int = 0,
         max_unscored: int = 0,
+        confirm: bool | None = None,
     ) -> GateResult:
         """Raise AssertionError, with what fell short, unless the run is good enough to ship.
 
         category, label: the least pass rate of every slice, or a dict of it by name.
         baseline: a run or its name. The gate fails if this run is worse, if its rate on the shared cases is lower
             by more than `max_drop`, or if it breaks a regression or safety case.
+        confirm: whether to call the changed cases again, so that flaky ones do not count. By default it does,
+            except for a run of the hold-out, a batch, or a target that calls tools.
 
         >>> tickets.run(my_app).gate(0.8, category=0.6, baseline="main")
         """
@@ -233,8 +240,8 @@ class Run:
             baseline = Run(self._store, baseline_named(self._store.folder, baseline, self._stored.info.id))
         if baseline is not None and not isinstance(baseline, Run):
             raise WorkbenchError(f"baseline={baseline!r} is not a run. Pass a run, or its name.")
-        limits = Limits(overall, category, label, max_drop, max_errors, max_unscored)
-        gate = rule(self._run, limits, baseline._run if baseline else None)
+        limits = Limits(overall, category, label, max_drop, max_errors, max_unscored, confirm)
+        gate = rule(self._run, limits, baseline._run if baseline else None, self._retrials)
         if not gate.passed:
             raise AssertionError(repr(gate))
         return gate

@@ -20,6 +20,7 @@ RESULT_SHAPES: dict[str, Shape] = {
     "trace": "json",
     "traceback": "text",
     "stop_reason": "text",
+    "refusal": "text",
     "latency": "float",
     "calls": "int",
     "input_tokens": "int",
@@ -63,6 +64,7 @@ class Result(Struct, omit_defaults=True, gc=False):
     trace: list[dict[str, Any]] | None = None
     traceback: str | None = None
     stop_reason: str | None = None
+    refusal: str | None = None
     latency: float | None = None
     calls: int | None = None
     input_tokens: int | None = None
@@ -80,7 +82,7 @@ def to_result(trial: Trial) -> Result:
     row = Result(trial.id, trial.repeat, *trial.verdict(), trial.request)
     if answer := trial.answer:
         row.output, row.context, row.stop_reason = answer.text, answer.context, answer.stop_reason
-        row.trace = answer.trace or None
+        row.trace, row.refusal = answer.trace or None, answer.refusal
     if trial.error:
         row.traceback = trial.error.traceback
     criteria = []
@@ -102,7 +104,7 @@ def to_result(trial: Trial) -> Result:
 def to_trial(row: Result) -> Trial:
     trial = Trial(row.id, row.repeat, row.request, reused=bool(row.reused), masked=bool(row.masked))
     if row.output is not None:
-        trial.answer = Answer.of(row.output, row.trace or (), row.context, row.stop_reason)
+        trial.answer = Answer.of(row.output, row.trace or (), row.context, row.stop_reason, row.refusal)
     trial.grades = [_grade(criterion, row) for criterion in row.criteria or ()]
     if row.error_in and not row.criteria:
         trial.error = Failure(row.error_in, row.reason or "", row.traceback)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from workbench.cases.schema import SHAPES, Case, CaseView, clean_value, field_named, is_under
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, nearest
 from workbench.wording import quote
 
 if TYPE_CHECKING:
@@ -52,6 +52,20 @@ class HoldOut:
 def varies(case: Mapping[str, Any]) -> str:
     """The id of the case that this one is a variation of, or else empty."""
     return str((case.get("meta") or {}).get("varies", ""))
+
+
+def check_related(related: Any, cases: Sequence[Case]) -> None:
+    """A misspelt name would relate nothing, and leave the intervals too narrow."""
+    name, _, key = str(related).partition(".")
+    if related == "" or (related in ("source", "category")):
+        return
+    if name not in ("vars", "meta") or not key:
+        raise WorkbenchError(
+            f"related={quote(related)} names no value of a case. Use 'vars.NAME', 'meta.NAME', 'source' or 'category'."
+        )
+    known = dict.fromkeys(key for case in cases for key in case.get(name, ()))
+    if cases and key not in known:
+        raise WorkbenchError(f"No case has {key!r} in its {name}. {nearest(key, known)}")
 
 
 def matcher(name: str, wanted: Any) -> Callable[[Case], bool]:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from msgspec import UNSET, Struct
 
-from workbench.cases import values
+from workbench.cases import replies, values
 
 Status = Literal["pass", "fail", "error", "unscored"]
 STATUSES: tuple[Status, ...] = ("pass", "fail", "error", "unscored")
@@ -21,6 +21,8 @@ NO_ANSWER = ("target", "provider")
 class Output(str):
     """A reply together with what lies behind it. It is a string, and is what a custom check receives.
 
+    In place of the text, it takes an SDK's reply, whose tool calls and usage it then has too.
+
     >>> Output("It ships on Monday.", context=["Orders ship on Mondays."],
     ...        trace=[{"name": "find_order", "args": {"id": 7}, "result": "packed"}],
     ...        usage={"input_tokens": 120, "output_tokens": 8})
@@ -32,6 +34,7 @@ class Output(str):
     usage: dict[str, Any]
     retrieves: bool  # An empty context still says that the target looked for one.
     stop_reason: str | None = None
+    refusal: str | None = None
 
     def __new__(
         cls,
@@ -43,19 +46,31 @@ class Output(str):
     ) -> Self:
         if values.is_missing(text):
             raise ValueError("the output is None. Return the reply")
-        output = super().__new__(cls, as_text(text))
+        reply = None if isinstance(text, str) else replies.read(text)
+        output = super().__new__(cls, as_text(reply.text if reply else text))
+        if reply:
+            output.stop_reason, output.refusal = reply.stop_reason, reply.refusal
+            trace, usage = reply.trace if trace is None else trace, reply.usage if usage is None else usage
         passages = [context] if isinstance(context, str | Mapping) else context
         output.context = [] if passages is None else [_storable(passage) for passage in passages]
         output.retrieves = passages is not None
-        output.trace = [] if trace is None else [_storable(call) for call in trace]
+        output.trace = [] if trace is None else [replies.tool_call(_storable(call)) for call in trace]
         output.usage = {} if usage is None else values.plain(usage)
-        if not all(isinstance(call, dict) and "name" in call for call in output.trace):
-            raise ValueError("trace is a list of tool calls. Write each as {'name': ..., 'args': ..., 'result': ...}")
         return output
 
     @property
     def text(self) -> str:
         return str.__str__(self)
+
+
+def as_reply(value: Any) -> Any:
+    """What a function returned: as an Output if it can be one, and otherwise as it is, for its caller to refuse."""
+    if value is None or isinstance(value, str):
+        return value
+    try:
+        return Output(value)
+    except ValueError:
+        return value
 
 
 def as_text(reply: Any) -> str:
@@ -125,6 +140,8 @@ class Answer(Struct, frozen=True, gc=False):
     context: list[Any] | None = None
     """The retrieved passages. None if the target retrieves nothing, and empty if it found nothing."""
     stop_reason: str | None = None
+    refusal: str | None = None
+    """What the provider said about a refusal, such as its category."""
 
     @classmethod
     def of(
@@ -133,14 +150,24 @@ class Answer(Struct, frozen=True, gc=False):
         trace: Iterable[Mapping[str, Any]] = (),
         context: list[Any] | None = None,
         stop_reason: str | None = None,
+        refusal: str | None = None,
     ) -> Self:
+        if stop_reason == "refusal":
+            text = ""  # What came before it is a fragment, and no answer.
         messages = []
         for number, call in enumerate(trace):
             details = {key: value for key, value in call.items() if key not in ("name", "args", "result")}
             messages.append(Message("assistant", (ToolCall(call["name"], call.get("args", UNSET), details),)))
             if "result" in call:
                 messages.append(Message("tool", (ToolResult(number, call["result"]),)))
-        return cls((*messages, Message("assistant", (Text(text),))), context, stop_reason)
+        return cls((*messages, Message("assistant", (Text(text),))), context, stop_reason, refusal)
+
+    @property
+    def declined(self) -> str | None:
+        """For a provider's refusal: that there was one, in words."""
+        if self.stop_reason != "refusal":
+            return None
+        return f"the model declined ({self.refusal})" if self.refusal else "the model declined"
 
     @property
     def text(self) -> str:
@@ -164,7 +191,7 @@ class Answer(Struct, frozen=True, gc=False):
     def output(self) -> Output:
         """As a user's check receives it."""
         output = Output(self.text, context=self.context, trace=self.trace)
-        output.stop_reason = self.stop_reason
+        output.stop_reason, output.refusal = self.stop_reason, self.refusal
         return output
 
 
@@ -243,23 +270,25 @@ class Trial(Struct, gc=False):
         return Trial(self.id, self.repeat, self.request, self.answer, error, self.grades, usage, True, self.masked)
 
     def verdict(self) -> Verdict:
-        """One undecided criterion makes an error, whatever the others say."""
+        """One definite failure decides it. Short of that, one undecided criterion makes it an error."""
         if self.error:
             return Verdict("error", self.error.place, self.error.reason)
         if not (grades := self.grades):
             return _UNSCORED
         if len(grades) == 1 and grades[0].passed and grades[0].by == "code":
             return _PASSED
-        if undecided := [grade for grade in grades if grade.passed is None]:
+        scores = [grade.value for grade in grades if grade.by == "judge" and grade.value is not None]
+        undecided = [grade for grade in grades if grade.passed is None]
+        whole = scores and not any(grade.by == "judge" for grade in undecided)
+        score = sum(scores) / len(scores) if whole else None
+        if failed := [grade for grade in grades if grade.passed is False]:
+            reasons = (f"{grade.name}: {grade.reason}" if grade.by == "judge" else grade.reason for grade in failed)
+            clue = next((grade.clue for grade in failed if grade.clue), None)
+            return Verdict("fail", None, _joined(reasons), score, clue)
+        if undecided:
             reasons = (grade.reason if grade.by == "judge" else f"{grade.name}: {grade.reason}" for grade in undecided)
             return Verdict("error", "judge" if undecided[0].by == "judge" else "check", _joined(reasons))
-        scores = [grade.value for grade in grades if grade.by == "judge" and grade.value is not None]
-        score = sum(scores) / len(scores) if scores else None
-        if not (failed := [grade for grade in grades if not grade.passed]):
-            return Verdict("pass", score=score)
-        reasons = (f"{grade.name}: {grade.reason}" if grade.by == "judge" else grade.reason for grade in failed)
-        clue = next((grade.clue for grade in failed if grade.clue), None)
-        return Verdict("fail", None, _joined(reasons), score, clue)
+        return Verdict("pass", score=score)
 
 
 def _joined(reasons: Iterable[str]) -> str:

@@ -21,8 +21,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(command.run(options))
     except WorkbenchError as error:
         print(f"workbench: {error}", file=sys.stderr)
-    except KeyboardInterrupt:
-        print("workbench: interrupted.", file=sys.stderr)
+    except KeyboardInterrupt as stop:
+        from workbench.views.progress import is_explained
+
+        if not is_explained(stop):
+            print("workbench: interrupted.", file=sys.stderr)
     except Exception as error:  # Left to Python, a crash would exit with 1 and pass for a failed gate.
         print(traceback_of(error), file=sys.stderr)
     return 2

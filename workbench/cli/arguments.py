@@ -6,6 +6,7 @@ import json
 import pkgutil
 import sys
 from argparse import ArgumentParser
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +14,11 @@ import workbench
 from workbench.errors import WorkbenchError
 from workbench.redaction import traceback_of
 from workbench.store.folder import Folder
+from workbench.store.run_store import baseline_named
 
 if TYPE_CHECKING:
     from workbench.api.evalset import EvalSet
+    from workbench.api.run import Run
 
 
 def add_set(parser: ArgumentParser) -> None:
@@ -26,6 +29,15 @@ def existing_set(path: Path) -> EvalSet:
     if not Folder(path).holds_a_set():
         raise WorkbenchError(f"There is no set at {path}. Check the path: a set is a folder with a cases.jsonl.")
     return workbench.EvalSet(path)
+
+
+def named_runs(cases: EvalSet, names: Sequence[str]) -> list[Run]:
+    """The latest of each name, except that the first of several is a baseline, as in the gate: a pin comes first."""
+    runs, store = cases.runs, cases._store
+    chosen = [runs[name] for name in names]
+    if len(chosen) > 1:
+        chosen[0] = workbench.Run(store, baseline_named(store.folder, names[0], chosen[-1]._stored.info.id))
+    return chosen
 
 
 def load(reference: str) -> Any:

@@ -3,22 +3,21 @@
 from argparse import ArgumentParser, Namespace
 
 import workbench
-from workbench.cli.arguments import add_set, existing_set, print_json
+from workbench.cli.arguments import add_set, existing_set, named_runs, print_json
 
 
 def configure(parser: ArgumentParser) -> None:
     add_set(parser)
-    parser.add_argument("first", metavar="A", help="the earlier run's name")
+    parser.add_argument("first", metavar="A", help="the earlier run's name; a pinned one comes first")
     parser.add_argument("later", metavar="B", nargs="+", help="one or more later runs")
     parser.add_argument("--on", choices=["pass", "score"], default="pass", help="pass rates, or the judge's scores")
     parser.add_argument("--json", action="store_true", help="print JSON in place of Markdown for a pull request")
 
 
 def run(options: Namespace) -> int:
-    from workbench.analysis.gate import incomparable
+    from workbench.analysis.baseline import incomparable
 
-    runs = existing_set(options.set).runs
-    change = workbench.compare(*(runs[name] for name in (options.first, *options.later)), on=options.on)
+    change = workbench.compare(*named_runs(existing_set(options.set), [options.first, *options.later]), on=options.on)
     status = 2 if incomparable(change._comparison) else 1 if change.verdict == "worse" else 0
     if options.json:
         figures = {name: getattr(change, name) for name in ("verdict", "delta", "interval", "p_value")}

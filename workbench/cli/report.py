@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import workbench
-from workbench.cli.arguments import add_set, existing_set, print_json
+from workbench.cli.arguments import add_set, existing_set, named_runs, print_json
 from workbench.errors import WorkbenchError
 
 
@@ -16,8 +16,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    runs = existing_set(options.set).runs
-    chosen = [runs[name] for name in options.names] or runs.all[-1:]
+    cases = existing_set(options.set)
+    chosen = named_runs(cases, options.names) or cases.runs.all[-1:]
     if not chosen:
         raise WorkbenchError(f"{options.set} has no runs to report on. Start one with `workbench run`.")
     subject = workbench.compare(*chosen) if len(chosen) > 1 else chosen[0]

@@ -1,7 +1,7 @@
 """Run a target over a set, store the run and apply the gate."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
@@ -36,6 +36,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--max-drop", type=float, default=0, metavar="R", help="how far below the baseline (default: 0)")
     add("--max-errors", type=int, default=0, metavar="N", help="errors allowed (default: 0)")
     add("--max-unscored", type=int, default=0, metavar="N", help="unscored results allowed (default: 0)")
+    add("--confirm", action=BooleanOptionalAction, help="call changed cases again, so that flaky ones do not count")
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print the result as JSON")
     add("--report", type=Path, metavar="FILE", help="also write an HTML report, against the baseline if there is one")
@@ -49,7 +50,7 @@ def run(options: Namespace) -> int:
     cases = existing_set(options.set)
     limits = Limits(
         *(options.min_overall, options.min_category, options.min_label),
-        *(options.max_drop, options.max_errors, options.max_unscored),
+        *(options.max_drop, options.max_errors, options.max_unscored, options.confirm),
     )
     # The report's path and the baseline are checked first, so that a slip costs no calls.
     report = destination(options.report) if options.report else None
@@ -58,9 +59,9 @@ def run(options: Namespace) -> int:
         baseline = workbench.Run(cases._store, baseline_named(cases._store.folder, options.baseline))
     with redirect_stdout(sys.stderr):  # Whatever the target prints must stay out of the JSON.
         result = cases.run(load(options.target), **_settings(options))
-    gate = rule(result._run, limits, baseline._run if baseline else None)
-    if report:
-        (workbench.compare(baseline, result) if baseline else result).report(report)
+        gate = rule(result._run, limits, baseline._run if baseline else None, result._retrials)
+        if report:
+            (workbench.compare(baseline, result) if baseline else result).report(report)
     if options.pin and gate.passed:
         result.pin()
     status = 2 if gate.obstacles else 1 if gate.shortfalls else 0

@@ -10,13 +10,14 @@ from typing import Any
 
 from workbench.cases import values
 from workbench.cases.cells import to_cell
+from workbench.cases.replies import outside_reasoning
 from workbench.cases.schema import CRITERIA, KINDS, LABELS, SENT, Case, clean_value, is_under
-from workbench.cases.trials import as_text
+from workbench.cases.trials import as_reply, as_text
 from workbench.errors import WorkbenchError
 from workbench.models.chat import Chat, ChatModel
 from workbench.models.structured import json_objects, object_schema, quoted
 from workbench.running import faults
-from workbench.running.lane import Attempt
+from workbench.running.attempt import Attempt
 from workbench.running.runner import Runner
 from workbench.wording import clip, quote
 
@@ -165,7 +166,7 @@ def generated(model: ChatModel, prompt: GenerationPrompt, n: int, kept: Sequence
         for _ in requests:
             runner.wait(until=lambda: replies)
             kind, reply = replies.popleft()
-            cases = [] if reply.error else prompt.read(as_text(reply.value), kind)
+            cases = [] if reply.error else prompt.read(outside_reasoning(as_text(as_reply(reply.value))), kind)
             if not cases:
                 problem = faults.describe(reply.error) if reply.error else f"it replied {quote(reply.value, 200)}"
             written += [case["input"] for case in cases]

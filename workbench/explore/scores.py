@@ -83,7 +83,7 @@ class Scores:
         def keep(case: Case, trial: Trial) -> None:
             self._scored[trial.id] = Scored(case, trial, plan)
 
-        return Runner(plan, secrets, keep, watch)
+        return Runner(plan, secrets, keep, watch, self._store.folder)
 
     def new_trials(self, cases: Sequence[Case]) -> list[Trial]:
         """None if there is no target. A case that does not fit the target, as for a missing variable, is an error."""

@@ -8,7 +8,6 @@ from workbench.models.chat import Chat
 
 LEAST_CHARACTERS = 2000
 """Providers cache nothing under several hundred tokens. A mark on too short a prefix is ignored, and costs nothing."""
-_MARK = {"cache_control": {"type": "ephemeral"}}
 
 
 def shared_beginning(chats: Sequence[Chat]) -> tuple[int, int] | None:
@@ -35,11 +34,15 @@ def _before_a_break(common: str, texts: Sequence[str]) -> str:
     return common[: (line if line > 0.8 * len(common) else common.rfind(" ")) + 1]
 
 
-def marked_turns(chat: Chat) -> list[dict[str, Any]]:
-    """The chat's turns, with the mark of the Messages API where the shared part ends."""
+def marked_turns(chat: Chat, lasting: bool = False) -> list[dict[str, Any]]:
+    """The chat's turns, with the mark of the Messages API where the shared part ends.
+
+    A `lasting` entry lives for an hour in place of five minutes, which a batch may well outlast.
+    """
     (place, length), turns = chat["shared"], list(chat["messages"])
     head, tail = turns[place]["content"][:length], turns[place]["content"][length:]
-    blocks = [{"type": "text", "text": head, **_MARK}]
+    mark = {"type": "ephemeral", "ttl": "1h"} if lasting else {"type": "ephemeral"}
+    blocks: list[dict[str, Any]] = [{"type": "text", "text": head, "cache_control": mark}]
     if tail:
         blocks.append({"type": "text", "text": tail})
     turns[place] = turns[place] | {"content": blocks}

@@ -25,6 +25,8 @@ class Chat(TypedDict):
     """The JSON Schema that the reply should follow, for models that can enforce one."""
     shared: NotRequired[tuple[int, int]]
     """Where the beginning that a run's chats have in common ends, for models that can cache it."""
+    more_room: NotRequired[bool]
+    """An earlier reply was cut off, so this one may be twice as long."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,12 @@ class Endpoint:
     close: Callable[[], None] = lambda: None
     concurrency: int | None = None
     """How many calls suit it, if it knows."""
+    may_queue: bool = True
+    """It may keep calls waiting when it has too many, as a local server does, where a provider would refuse them."""
+    key: str | None = None
+    """A hash of what its limits depend on, under which they are remembered."""
+    function: object = None
+    """The user's own that it calls, which may hold state from one call to the next."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,7 @@ class Abilities:
     """Its description says all that affects a reply, so an earlier reply to the same chat may stand for a new one."""
     batches: bool = False
     caching: bool = False
+    more_room: bool = False
 
 
 @runtime_checkable
@@ -69,7 +78,10 @@ class FunctionModel:
         return {"model": name_of(self.function), **self._source}
 
     def connect(self) -> Endpoint:
-        return Endpoint(lambda chat: self.function(deepcopy(chat["messages"])), is_async(self.function))
+        def call(chat: Chat) -> Any:
+            return self.function(deepcopy(chat["messages"]))
+
+        return Endpoint(call, is_async(self.function), function=self.function)
 
     @functools.cached_property
     def _source(self) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import json
 import os
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
@@ -14,15 +15,14 @@ from workbench.errors import WorkbenchError, nearest
 from workbench.models import loop
 from workbench.models.caching import marked_turns
 from workbench.models.chat import Abilities, Chat, Endpoint
-from workbench.models.prices import cost_of
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
-    from anthropic.types import Message
 
 FAST_MODEL = "claude-haiku-5-5"
 JUDGE_MODEL = "claude-sonnet-5-6"
-MAX_TOKENS = 4096
+MAX_TOKENS = 16_000
+"""The default models think before they answer, and that counts toward it."""
 
 _CREDENTIALS = ("api_key", "auth_token", "credentials", "config", "profile")
 _CLIENT_OPTIONS = (*_CREDENTIALS, "base_url", "default_headers", "default_query", "timeout", "max_retries")
@@ -41,7 +41,7 @@ class Claude:
     Claude('claude-sonnet-5-6')
     """
 
-    can = Abilities(reuse=True, batches=True, caching=True)
+    can = Abilities(reuse=True, batches=True, caching=True, more_room=True)
 
     def __init__(self, model: str = FAST_MODEL, **options: Any) -> None:
         self.model = model
@@ -84,19 +84,25 @@ class Claude:
     def connect(self) -> Endpoint:
         client = self.client()
 
+        async def send(chat: Chat) -> Output:
+            # As JSON, since building the SDK's own objects is a good part of a call's work.
+            response = await client.messages.with_raw_response.create(**self.request(chat))
+            return self.read(json.loads(await response.read()))
+
         async def call(chat: Chat) -> Output:
             try:
-                return self.read(await client.messages.create(**self.request(chat)))
+                return await send(chat)
             except Exception as error:
                 if not client.credentials or getattr(error, "status_code", None) != 401:
                     raise
-            # The SDK has dropped the expired token, and fetches another for this second try.
-            return self.read(await client.messages.create(**self.request(chat)))
+            return await send(chat)  # The SDK has dropped the expired token, and fetches another.
 
         def close() -> None:
             loop.start(client.close()).exception(timeout=5)
 
-        return Endpoint(call, is_async=True, close=close)
+        # Limits are an account's, and a changed option may be rejected, so neither inherits what another could take.
+        key = values.digest([self.describe(), client.api_key or client.auth_token])
+        return Endpoint(call, True, close, may_queue=client.base_url.host != "api.anthropic.com", key=key)
 
     def client(self) -> AsyncAnthropic:
         import anthropic
@@ -121,14 +127,16 @@ class Claude:
             )
         return client
 
-    def request(self, chat: Chat) -> dict[str, Any]:
+    def request(self, chat: Chat, in_batch: bool = False) -> dict[str, Any]:
         """The arguments of `messages.create`."""
         request = {"model": self.model, **self._options}
-        turns = (
-            chat["messages"] if "shared" not in chat or "cache_control" in str(self._options) else marked_turns(chat)
-        )
+        turns = chat["messages"]
+        if "shared" in chat and "cache_control" not in str(self._options):
+            turns = marked_turns(chat, lasting=in_batch)
+        if chat.get("more_room"):
+            request["max_tokens"] *= 2
         leading = list(takewhile(lambda turn: turn["role"] == "system", turns))
-        request["messages"] = turns[len(leading) :]
+        request["messages"] = _system_after_user(turns[len(leading) :])
         if system := [turn["content"] for turn in leading if str(turn["content"]).strip()]:
             parts = [request["system"], *system] if "system" in request else system
             request["system"] = parts[0] if len(parts) == 1 else [block for part in parts for block in _blocks(part)]
@@ -140,31 +148,44 @@ class Claude:
         return request
 
     def batch_request(self, chat: Chat) -> dict[str, Any]:
-        request = {name: value for name, value in self.request(chat).items() if name not in _TRANSPORT}
+        request = {name: value for name, value in self.request(chat, in_batch=True).items() if name not in _TRANSPORT}
         return dict(request.pop("extra_body", {}), **request)
 
-    def read(self, message: Message, share_of_price: float = 1) -> Output:
-        if not isinstance(getattr(message, "content", None), list):
+    def trial_request(self, chat: Chat) -> dict[str, Any]:
+        """One with the options and schema of this chat, that costs next to nothing."""
+        tiny: Chat = {"messages": [{"role": "user", "content": "This is a test. Reply as briefly as you can."}]}
+        if "schema" in chat:
+            tiny["schema"] = chat["schema"]
+        request = self.request(tiny)
+        if "output-300k" in self.describe().get("beta", ""):  # Only batches may be that long.
+            request["max_tokens"] = MAX_TOKENS
+        return request
+
+    def read(self, message: Any, in_batch: bool = False) -> Output:
+        """From the JSON of a message."""
+        if not isinstance(message, dict) or not isinstance(message.get("content"), list):
             raise ConnectionError(f"The server's reply is not a message: {str(message)[:200]}")
-        text = "".join(block.text for block in message.content if block.type == "text")
-        tools = [{"name": block.name, "args": block.input} for block in message.content if block.type == "tool_use"]
-        output = Output(text, trace=tools)
-        output.stop_reason = message.stop_reason
-        if used := message.usage:
-            read, written = used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0
-            tokens = {"input_tokens": used.input_tokens + read + written, "output_tokens": used.output_tokens}
-            billed = {"cache_read_tokens": read, "cache_write_tokens": written}
-            billed["cache_write_1h_tokens"] = (
-                used.cache_creation.ephemeral_1h_input_tokens if used.cache_creation else 0
-            )
-            billed["web_searches"] = used.server_tool_use.web_search_requests if used.server_tool_use else 0
-            cost = cost_of(message.model or self.model, used.speed, **tokens, **billed)
-            output.usage = {**tokens, "cost": cost and cost * share_of_price}
+        output = Output(message | {"type": "message", "role": "assistant", "model": message.get("model") or self.model})
+        if in_batch:
+            output.usage["service_tier"] = "batch"
+        if not output.usage.get("inference_geo"):
+            output.usage["inference_geo"] = self._options.get("inference_geo")
         return output
 
 
 class NoKey(WorkbenchError):
     pass
+
+
+def _system_after_user(turns: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The API takes a system turn only between a user's turn and the reply, so it moves on to the next such place."""
+    ordered: list[dict[str, Any]] = []
+    held: list[dict[str, Any]] = []
+    for turn in turns:
+        if turn["role"] == "assistant" and ordered and ordered[-1]["role"] == "user":
+            ordered, held = ordered + held, []
+        (held if turn["role"] == "system" else ordered).append(turn)
+    return ordered + held
 
 
 def _blocks(content: str | list[Any]) -> list[Any]:

@@ -10,9 +10,10 @@ from typing import Any
 from workbench.cases.values import decode, digest, encode
 from workbench.errors import WorkbenchError
 from workbench.models import loop
+from workbench.models.chat import Chat
 from workbench.models.claude import Claude
 from workbench.running import faults
-from workbench.running.lane import Attempt
+from workbench.running.attempt import Attempt
 from workbench.store import disk
 from workbench.store.folder import Folder
 from workbench.wording import count, tell
@@ -29,7 +30,7 @@ class BatchFault(Exception):
 class BatchLane:
     """Nothing is sent until `ready`, so that a stage fed one output at a time still makes one batch."""
 
-    backed_up = False
+    backed_up, wait = False, None
 
     def __init__(
         self, model: Claude, folder: Folder, *, ready: Callable[[object], bool], lock: threading.RLock
@@ -40,6 +41,7 @@ class BatchLane:
         self._unsent: dict[str, Attempt] = {}
         self._sent: dict[str, dict[str, Attempt]] = {}
         self._pause, self._due, self._faults = _FIRST_PAUSE, 0.0, 0
+        self._tried = False
         self._creating: Future[str] | None = None
         self.collected: set[str] = set()
         self.paused = False
@@ -59,6 +61,8 @@ class BatchLane:
         if self.paused or not self.busy or not self._ready(self) or monotonic() < self._due:
             return False
         try:
+            if self._unsent and not self._tried:
+                self._try_options(next(iter(self._unsent.values())).request)
             for requests in self._parts():
                 self._send(requests)
             for batch in list(self._sent):
@@ -88,6 +92,15 @@ class BatchLane:
         if self._sent:
             tell(f"Batch {', '.join(self._sent)} goes on. The same call with via='batch' collects it, at no new cost.")
         loop.start(self._client.close()).exception(timeout=5)
+
+    def _try_options(self, chat: Chat) -> None:
+        """A batch's requests are checked only as it runs, which can take a day. A tiny call shows a bad option now."""
+        self._tried = True
+        try:
+            loop.wait_for(self._client.messages.with_raw_response.create(**self._model.trial_request(chat)))
+        except Exception as error:
+            if faults.status_of(error) == 400 or faults.meaning(error, from_provider=True) == "stop":
+                raise faults.stopping(error, self._model.model) from None
 
     def _parts(self) -> Iterator[list[dict[str, Any]]]:
         part: list[dict[str, Any]] = []
@@ -151,14 +164,14 @@ class BatchLane:
             for id, call in self._sent.pop(batch).items():
                 try:
                     call.value = self._reply(found.get(id))
-                except (BatchFault, ConnectionError) as error:
+                except (BatchFault, ConnectionError, ValueError) as error:
                     call.error = error
                 self.collected.add(id)
                 call.then(call)
 
     def _reply(self, result: Any) -> Any:
         if result is not None and result.type == "succeeded":
-            return self._model.read(result.message, share_of_price=0.5)
+            return self._model.read(result.message.to_dict(warnings=False), in_batch=True)
         if result is not None and result.type == "errored":
             raise BatchFault(f"{result.error.error.type}: {result.error.error.message}")
         raise BatchFault(f"the request {result.type if result else 'was lost'} in its batch. Run it again")

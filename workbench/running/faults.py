@@ -17,9 +17,21 @@ _REMEDIES = {
     402: "Check the account's billing.",
     403: "Check that the key may use this model.",
     404: "Check the model id, and the server's address if you set one.",
-    429: "Raise the limit, or wait until it resets.",
 }
-_SPENT = ("spend_limit", "spend limit", "usage limit", "insufficient_quota", "credit balance", "organization_on_hold")
+_ADD_CREDIT, _RAISE_LIMIT = "Add credit to the account.", "Raise the account's spend limit, or wait until it resets."
+_SPENT = {
+    "credit balance": _ADD_CREDIT,
+    "insufficient_quota": _ADD_CREDIT,
+    "spend_limit": _RAISE_LIMIT,
+    "spend limit": _RAISE_LIMIT,
+    "usage limit": _RAISE_LIMIT,
+    "organization_on_hold": "The account is on hold: look in the provider's console.",
+}
+_HOLD_UPS = {
+    429: ("the rate limit of {} is reached", "Stop other work that uses this key, or ask for a higher rate limit."),
+    529: ("{} is overloaded", "That is the provider's trouble. Try later, or use another model."),
+}
+_OUTAGE = ("the server of {} is failing", "Check that it is running, or the provider's status page, and try later.")
 
 
 class Overran(Exception):
@@ -59,7 +71,7 @@ def meaning(error: BaseException, from_provider: bool) -> Meaning:
     if isinstance(error, Remote):
         return error.meanings[from_provider]
     status = status_of(error)
-    if status in (400, 429) and any(word in f"{getattr(error, 'error_code', '')} {error}".lower() for word in _SPENT):
+    if _spent(error):
         return "stop"
     if status in (429, 529):
         return "wait"
@@ -73,6 +85,14 @@ def meaning(error: BaseException, from_provider: bool) -> Meaning:
         kind.__name__ == "APIConnectionError" for kind in type(error).__mro__
     )
     return "retry" if dropped or status in (408, 409) or (status or 0) >= 500 else "error"
+
+
+def _spent(error: BaseException) -> str | None:
+    """The remedy, if the account can pay for no more calls."""
+    if status_of(error) not in (400, 402, 429):
+        return None
+    said = f"{getattr(error, 'error_code', '')} {error}".lower()
+    return next((remedy for sign, remedy in _SPENT.items() if sign in said), None)
 
 
 def _headers(error: BaseException) -> Mapping[str, Any]:
@@ -100,7 +120,28 @@ def describe(error: BaseException) -> str:
 
 
 def stopping(error: BaseException, who: str) -> WorkbenchError:
-    remedy = _REMEDIES.get(status_of(error) or 0, "" if isinstance(error, WorkbenchError) else "Check its settings.")
-    return WorkbenchError(
-        f"The run stopped, because every call to {who} would fail. {describe(error).rstrip('.')}. {remedy}".strip()
+    otherwise = "" if isinstance(error, WorkbenchError) else "Check its settings."
+    return _stop(
+        f"every call to {who} would fail", error, _spent(error) or _REMEDIES.get(status_of(error) or 0, otherwise)
     )
+
+
+def holding_up(error: BaseException, who: str) -> str:
+    """Why calls have to wait."""
+    return _HOLD_UPS.get(status_of(error) or 0, _OUTAGE)[0].format(who)
+
+
+def not_clearing(error: BaseException, who: str) -> WorkbenchError:
+    remedy = _HOLD_UPS.get(status_of(error) or 0, _OUTAGE)[1]
+    return _stop(f"{holding_up(error, who)}, and that is not clearing", error, remedy)
+
+
+def still_running(who: str) -> WorkbenchError:
+    return WorkbenchError(
+        f"The run stopped, because a call to {who} that was abandoned still hangs, and the next case could get its "
+        'answer. If the function holds no state, pass concurrency="auto" to go on. If it does, restart Python.'
+    )
+
+
+def _stop(cause: str, error: BaseException, remedy: str) -> WorkbenchError:
+    return WorkbenchError(f"The run stopped, because {cause}. {describe(error).rstrip('.')}. {remedy}".strip())

@@ -6,42 +6,26 @@ import inspect
 import threading
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from queue import SimpleQueue
 from time import monotonic, thread_time
-from typing import Any
+from typing import NamedTuple
 
-from workbench.cases.trials import Trial
-from workbench.errors import WorkbenchError
 from workbench.models import loop
 from workbench.models.chat import Endpoint
-from workbench.running import faults
+from workbench.running import faults, stragglers
+from workbench.running.attempt import Attempt
+from workbench.running.crowding import MOST
+from workbench.running.retries import Retries
 from workbench.running.throttle import Throttle
+from workbench.store.capacities import known_capacities, remember
+from workbench.store.folder import Folder
 
-_RETRIES = 2
-_ALIKE_FAULTS = 5
+_SAME_BURST_SECONDS = 0.05
 
 
-@dataclass(slots=True, eq=False)
-class Attempt:
-    """One try at a call. A retry is a new one, so a late answer to an abandoned one is recognised and dropped."""
-
-    request: Any
-    then: Callable[["Attempt"], None]
-    """Is given the last attempt, with its value or its error."""
-    trial: Trial | None = None
-    opens: bool = False
-    """It is its trial's first call, so nothing has been paid for that trial yet."""
-    number: int = 1
-    retries: int = 0
-    started: float | None = None
-    seconds: float = 0
-    value: Any = None
-    error: BaseException | None = None
-    cancel: Callable[[], object] | None = None
-
-    def afresh(self) -> "Attempt":
-        return Attempt(self.request, self.then, self.trial, self.opens, self.number, self.retries)
+class Wait(NamedTuple):
+    cause: str
+    seconds: float
 
 
 class Lane:
@@ -57,10 +41,13 @@ class Lane:
         timeout: float | None,
         lock: threading.RLock,
         halt: Callable[[BaseException], None],
+        folder: Folder,
     ) -> None:
-        self._endpoint, self._who, self._from_provider = endpoint, who, from_provider
+        self._endpoint, self._who, self._folder = endpoint, who, folder
         self._timeout, self._lock, self._halt = timeout, lock, halt
-        self._throttle = Throttle(concurrency or endpoint.concurrency, not endpoint.is_async, timeout)
+        known = known_capacities(folder).get(endpoint.key) if endpoint.key else None
+        self._throttle = Throttle(endpoint, concurrency or endpoint.concurrency, known)
+        self._retries = Retries(who, from_provider, self._throttle)
         self._ready: deque[Attempt] = deque()
         self._later: list[tuple[float, int, Attempt]] = []
         self._flying: set[Attempt] = set()
@@ -69,7 +56,10 @@ class Lane:
         self._context = contextvars.copy_context()
         # With nothing to time out, a lone function runs on the caller's thread, where its state may be tied.
         self._inline = timeout is None and concurrency == 1 and not endpoint.is_async
-        self._early_faults: list[str] | None = []
+        self._one_at_a_time = concurrency == 1 and not endpoint.is_async and endpoint.function is not None
+        self._cache_is_cold = True
+        self._answered: deque[tuple[float, float]] = deque(maxlen=MOST)
+        """When each of the latest calls started and ended."""
         self.paused = False
         self.seconds = self.cpu_seconds = 0.0
 
@@ -81,6 +71,16 @@ class Lane:
     def backed_up(self) -> bool:
         """More calls are waiting than could be sent now."""
         return bool(self._ready) and len(self._ready) + len(self._flying) > self._throttle.window
+
+    @property
+    def wait(self) -> Wait | None:
+        """What is keeping calls from being made, if anything."""
+        if self._ready and (until := self._straggling()):
+            return Wait(
+                f'an abandoned call of {self._who} still runs (concurrency="auto" would go on)', until - monotonic()
+            )
+        seconds = self._throttle.pause(monotonic())
+        return Wait(self._retries.cause, seconds) if seconds and not self._flying else None
 
     def submit(self, call: Attempt) -> None:
         self._ready.append(call)
@@ -96,22 +96,26 @@ class Lane:
 
     def trust(self) -> None:
         """The endpoint is known to work, so no run of faults can mean that every case would fail."""
-        self._early_faults = None
+        self._retries.works = True
 
     def tick(self) -> None:
         now = monotonic()
         while self._later and self._later[0][0] <= now:
-            self._ready.appendleft(heapq.heappop(self._later)[2])
+            call = heapq.heappop(self._later)[2]
+            # A call that failed goes last, so that others show whether the fault is its own.
+            self._ready.insert(len(self._ready) if call.first_failed else 0, call)
         if self._timeout is not None:
-            overdue = [call for call in self._flying if call.started and now - call.started > self._timeout]
+            overdue = [call for call in self._flying if self._is_overdue(call, now)]
             if overdue and self._endpoint.is_async and loop.replace_if_stuck():
                 self._restart_unstarted()
             for call in overdue:
                 self._abandon(call)
-                self._throttle.overran(len(self._flying))
+                self._cache_is_cold = False
                 overran = call.afresh()  # The abandoned one may yet be given its late answer.
                 overran.seconds, overran.error = self._timeout, faults.Overran(self._timeout)
                 self._settle(overran)
+        if self._ready and (until := self._straggling()) and now > until:
+            self._halt(faults.still_running(self._who))
         self._pump()
 
     def work_inline(self, seconds: float) -> bool:
@@ -129,11 +133,29 @@ class Lane:
             for call in list(self._flying):
                 self._abandon(call)
         self._endpoint.close()
+        if self._endpoint.key and (learned := self._throttle.learned):
+            remember(self._folder, self._endpoint.key, learned)
+
+    def _is_overdue(self, call: Attempt, now: float) -> bool:
+        """At a server that may queue, a call's time runs from when the last of those ahead of it was answered."""
+        if self._timeout is None or call.started is None or now - call.started <= self._timeout:
+            return False
+        if not self._throttle.may_queue:
+            return True
+        ahead = (ended for started, ended in self._answered if started < call.started + _SAME_BURST_SECONDS)
+        return now - max(ahead, default=0) > self._timeout
+
+    def _straggling(self) -> float | None:
+        return stragglers.awaited_until(self._endpoint.function) if self._one_at_a_time else None
 
     def _pump(self) -> None:
-        while self._ready and not self.paused and self._throttle.admits(len(self._flying), monotonic()):
+        while self._ready and not self.paused and self._throttle.admits(len(self._flying), now := monotonic()):
+            # A cache entry exists only once a reply has begun, so calls that go together would each pay to write it.
+            if (self._cache_is_cold and self._flying and self._ready[0].shares_a_cache) or self._straggling():
+                return
             call = self._ready.popleft()
             self._flying.add(call)
+            call.sent = self._throttle.sent(len(self._flying), now)
             if self._endpoint.is_async:
                 call.cancel = self._context.copy().run(loop.spawn, self._await(call))
                 continue
@@ -150,91 +172,70 @@ class Lane:
     def _call(self, call: Attempt) -> bool:
         if call not in self._flying:
             return False
-        call.started, cpu = monotonic(), thread_time()
+        call.started = started = monotonic()
+        cpu = thread_time()
         try:
             call.value = self._endpoint.call(call.request)
             if type(call.value) is not str and inspect.isawaitable(call.value):
                 call.value = loop.wait_for(call.value)
         except BaseException as error:
             call.error = error
-        call.seconds = monotonic() - call.started
-        return self._ended(call, thread_time() - cpu)
+        return self._ended(call, started, thread_time() - cpu)
 
     async def _await(self, call: Attempt) -> None:
         if call not in self._flying:
             return
-        call.started = monotonic()
+        call.started = started = monotonic()
         try:
             call.value = await self._endpoint.call(call.request)
         except BaseException as error:
             call.error = error
-        call.seconds = monotonic() - call.started
-        self._ended(call, 0)
+        self._ended(call, started, 0)
 
-    def _ended(self, call: Attempt, cpu_seconds: float) -> bool:
+    def _ended(self, call: Attempt, started: float, cpu_seconds: float) -> bool:
+        now = monotonic()
+        call.seconds, call.returned = now - started, True
         with self._lock:
             if call not in self._flying:
                 return False
             self._flying.remove(call)
-            if self._timeout is not None and call.seconds > self._timeout:
+            if self._is_overdue(call, now):
                 call.error = faults.Overran(self._timeout)
             if call.error is None:
-                self._early_faults = None
-                self._throttle.succeeded(call.seconds, cpu_seconds)
+                self._cache_is_cold = self._cache_is_cold and not call.shares_a_cache
+                self._answered.append((started, now))
+                self._retries.succeeded(started)
+                self._throttle.succeeded(call.sent, now, cpu_seconds)
+                call.queued = self._throttle.queued(call.sent)
                 self.seconds += call.seconds
                 self.cpu_seconds += cpu_seconds
+            else:
+                self._throttle.dropped(call.sent)
             self._settle(call)
             self._pump()
             return True
 
     def _settle(self, call: Attempt) -> None:
         try:
-            if call.error is None or not self._postponed(call, call.error):
+            if call.error is not None and (
+                again := self._retries.again(call, call.error, len(self._flying), monotonic())
+            ):
+                when, retry = again
+                heapq.heappush(self._later, (when, id(retry), retry))
+            else:
                 call.then(call)
         except BaseException as error:
             self._halt(error)
 
-    def _postponed(self, call: Attempt, error: BaseException) -> bool:
-        """Whether the call will be made again. Raises if the whole run must stop."""
-        if isinstance(error, KeyboardInterrupt):
-            raise error
-        meaning = faults.meaning(error, self._from_provider)
-        if meaning == "wait":
-            again = self._throttle.refused(faults.retry_after(error), len(self._flying), monotonic())
-            if again is None:
-                raise WorkbenchError(
-                    f"The run stopped, because the rate limit of {self._who} is not clearing. {faults.describe(error)}"
-                )
-        elif meaning == "retry" and call.retries < _RETRIES:
-            again = monotonic() + max(0.25 * 2**call.retries, min(faults.retry_after(error), 60))
-        elif meaning == "stop" or self._nothing_works(error):
-            raise faults.stopping(error, self._who)
-        else:
-            return False
-        retry = call.afresh()
-        retry.number += 1
-        if meaning == "retry":
-            retry.retries += 1
-        heapq.heappush(self._later, (again, id(retry), retry))
-        return True
-
-    def _nothing_works(self, error: BaseException) -> bool:
-        """The first calls were all turned away alike, as for an option that the model rejects or a missing server."""
-        status = faults.status_of(error)
-        unreachable = status is None and faults.meaning(error, self._from_provider) == "retry"
-        if self._early_faults is None or not (
-            unreachable or status in (401, 403, 404) or (status == 400 and self._from_provider)
-        ):
-            return False
-        self._early_faults.append(faults.describe(error))
-        return self._early_faults.count(self._early_faults[-1]) >= _ALIKE_FAULTS
-
     def _abandon(self, call: Attempt) -> None:
         self._flying.remove(call)
+        self._throttle.dropped(call.sent)
         if call.cancel:
             call.cancel()
-        else:
-            self._threads -= 1
+            return
+        self._threads -= 1
+        if self._one_at_a_time and call.started and self._timeout:
+            stragglers.leave(self._endpoint.function, call, monotonic() + self._timeout)
 
     def _restart_unstarted(self) -> None:
         for call in [call for call in self._flying if call.started is None]:

@@ -1,13 +1,10 @@
 """A run from start to end: its cases, its name, the answers that it can take over, and storing it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
-from time import monotonic
 from typing import Any
 
-from workbench.cases.results import Result, to_result
 from workbench.cases.schema import Case
 from workbench.cases.selection import Where, select
 from workbench.cases.trials import Failure, Output, Trial
@@ -16,19 +13,17 @@ from workbench.formats.outputs import matched
 from workbench.models.chat import CallFailed
 from workbench.models.prices import usage_of
 from workbench.running import reuse as earlier_runs
-from workbench.running.batches import strike_collected
-from workbench.running.plan import Plan, at_least_one, make_plan, secrets_for
-from workbench.running.runner import Runner, Watch, unscored
+from workbench.running.plan import Plan, at_least_one, make_plan
+from workbench.running.recording import record
+from workbench.running.runner import Progress
 from workbench.running.targets import as_answer
+from workbench.scoring.criteria import RULES
 from workbench.scoring.scorers import describe_checks
 from workbench.store.case_store import CaseStore
-from workbench.store.run_store import RunInfo, RunJournal, StoredRun, list_runs
+from workbench.store.run_store import RunInfo, StoredRun, list_runs
 from workbench.store.versions import Snapshot
 from workbench.wording import count as counted
-from workbench.wording import dollars, quote, tell
-
-Progress = Callable[[str], AbstractContextManager[Watch]]
-"""From a run's name to what follows it."""
+from workbench.wording import quote, tell
 
 
 def run_set(
@@ -64,7 +59,7 @@ def run_set(
         snapshot, plan, trials, name, plan.target.describe(), repeats, **_scope(snapshot, cases, split, earlier)
     )
     resumed = bool(reuse and sources and not sources[0].info.finished)
-    return _carry_out(store, snapshot, info, replace(plan, resumed=resumed), trials, progress), plan
+    return record(store, snapshot, info, replace(plan, resumed=resumed), trials, progress), plan
 
 
 def score_set(
@@ -92,7 +87,7 @@ def score_set(
     info = _info(
         snapshot, plan, trials, name_for(name, earlier), target, repeats, **_scope(snapshot, cases, split, earlier)
     )
-    return _carry_out(store, snapshot, info, plan, trials, progress), plan
+    return record(store, snapshot, info, plan, trials, progress), plan
 
 
 def rescore_run(
@@ -107,9 +102,11 @@ def rescore_run(
         raise WorkbenchError(f"Every case of {old.name!r} is now retired, held out or changed. Run it again.")
     if left_out := run.table.num_rows - len(trials):
         tell(f"Left out {counted(left_out, 'result')} whose case is now retired, held out or sends something else.")
-    scope = {"split": old.split, "look": old.look, "filtered": len(trials) < len(cases) * old.repeats}
+    unmade = old.planned - run.table.num_rows
+    scope = {"split": old.split, "look": old.look, "filtered": len(trials) + unmade < len(cases) * old.repeats}
     info = _info(snapshot, plan, trials, name_for(name, ()), old.target, old.repeats, **scope, rescored_from=old.id)
-    return _carry_out(store, snapshot, info, plan, trials, progress), plan
+    info.planned += unmade
+    return record(store, snapshot, info, plan, trials, progress), plan
 
 
 def name_for(name: str | None, earlier: Sequence[StoredRun]) -> str:
@@ -159,56 +156,7 @@ def _info(
     **scope: Any,
 ) -> RunInfo:
     scoring: dict[str, Any] = {"checks": describe_checks(plan.checks), "judge": plan.judge and plan.judge.describe()}
+    scoring["rules"] = RULES
     return RunInfo(
         name=name, version=snapshot.version, target=target, repeats=repeats, planned=len(trials), **scoring, **scope
     )
-
-
-def _carry_out(
-    store: CaseStore, snapshot: Snapshot, info: RunInfo, plan: Plan, trials: Sequence[Trial], progress: Progress
-) -> StoredRun:
-    """Whether it finishes or is stopped, what it has is stored."""
-    results: dict[tuple[str, int], Result] = {}
-
-    def keep(trial: Trial) -> None:
-        journal.add(result := to_result(trial))
-        results[trial.id, trial.repeat] = result
-
-    def kept() -> str:
-        return (
-            f"{len(results):,} of {len(trials):,} results are kept in .runs[{info.name!r}]. "
-            f"To do the rest, run again with name={info.name!r} and reuse=True."
-        )
-
-    store.flush()
-    began, secrets = monotonic(), secrets_for(snapshot.cases)
-    with progress(info.name) as watch:
-        runner = Runner(plan, secrets, lambda _, trial: keep(trial), watch, store.folder)
-        snapshot.freeze(store.folder)
-        journal = RunJournal(store.folder, info)
-        try:
-            try:
-                with runner:
-                    # A function's answers are only ever taken from its latest run, so that must hold them all.
-                    if plan.target and not plan.target.can.reuse:
-                        for trial in (trial for trial in trials if trial.reused):
-                            keep(unscored(trial))
-                    runner.add(snapshot.cases, trials)
-                    runner.wait()
-                info.finished = runner.tally.done == len(trials)
-            finally:
-                info.seconds = monotonic() - began
-                stored = journal.close(snapshot.table, list(results.values()))
-                if collected := runner.collected():
-                    strike_collected(store.folder, collected)
-        except (WorkbenchError, KeyboardInterrupt) as stop:
-            if not results:
-                raise
-            if isinstance(stop, WorkbenchError):
-                raise type(stop)(f"{stop} {kept()}") from None
-            tell(f"Interrupted. {kept()}")
-            raise KeyboardInterrupt from None
-    assert stored is not None
-    if not info.finished:
-        tell(f"Stopped at the budget, with {dollars(runner.tally.cost)} spent. {kept()}")
-    return stored

@@ -7,23 +7,25 @@ That is what lets a plain function get through its cases with no hand-over betwe
 import threading
 import types
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Self, cast
 
 from msgspec.structs import replace
 
 from workbench.cases.schema import Case
-from workbench.cases.trials import Failure, Output, Place, Role, Trial, Usage, as_text
+from workbench.cases.trials import Failure, Output, Place, Role, Trial, Usage, as_reply, as_text
 from workbench.errors import WorkbenchError
 from workbench.models.chat import Call, CallFailed, ChatModel, Code
 from workbench.models.claude import Claude, NoKey
 from workbench.models.prices import usage_of
 from workbench.redaction import Secrets, traceback_of
 from workbench.running import faults
+from workbench.running.attempt import Attempt
 from workbench.running.batches import BatchLane
 from workbench.running.cluster import is_client, remote
-from workbench.running.lane import Attempt, Lane
+from workbench.running.lane import Lane, Wait
 from workbench.running.plan import Budget, Plan
 from workbench.running.trial import run_trial, without_secrets
 from workbench.store.folder import Folder
@@ -42,10 +44,13 @@ class Tally:
     """For cases that are being suggested: how many were asked for. `total` is how many have come."""
     answered: int = 0
     done: int = 0
+    reused: int = 0
+    reused_done: int = 0
     statuses: Counter[str] = field(default_factory=Counter)
     cost: float = 0
     waiting_share: float = 0
     """For a function that runs one case at a time: the share of its time that it spends waiting."""
+    wait: Wait | None = None
 
     @property
     def size(self) -> int:
@@ -54,6 +59,8 @@ class Tally:
 
 Watch = Callable[[Tally], None]
 """Is called often while a run goes on. The run stops if it raises."""
+Progress = Callable[[str], AbstractContextManager[Watch]]
+"""From a run's name to what follows it."""
 
 
 class Runner:
@@ -65,7 +72,7 @@ class Runner:
         secrets: Secrets,
         keep: Callable[[Case, Trial], None],
         watch: Watch,
-        folder: Folder | None = None,
+        folder: Folder,
     ) -> None:
         self.tally = Tally()
         self._plan, self._scorers, self._secrets = plan, plan.scorers(secrets), secrets
@@ -91,12 +98,15 @@ class Runner:
         for lane in self._lanes.values():
             lane.close()
 
-    def add(self, cases: Iterable[Case], trials: Sequence[Trial]) -> None:
+    def add(self, cases: Sequence[Case], trials: Sequence[Trial]) -> None:
         """The trials start in this order, each when there is room. More may be added while they run."""
+        for scorer in self._scorers:
+            scorer.expect(cases)
         with self._lock:
             self._cases |= {case["id"]: case for case in cases}
             self._waiting.extend(trials)
             self.tally.total += len(trials)
+            self.tally.reused += sum(trial.reused for trial in trials)
             self._start_more()
 
     def ask(self, model: ChatModel, chat: Any, role: Role, then: Callable[[Attempt], None]) -> None:
@@ -118,6 +128,7 @@ class Runner:
                 self._start_more()
                 if isinstance(own := self._target_lane, Lane) and self._plan.concurrency == 1 and own.seconds:
                     self.tally.waiting_share = 1 - own.cpu_seconds / own.seconds
+                self.tally.wait = next(filter(None, (lane.wait for lane in self._lanes.values())), None)
                 ended = until() if until else not self._under_way
             if self._fault is not None:
                 raise self._fault from None
@@ -148,6 +159,7 @@ class Runner:
         self._under_way -= 1
         self.tally.statuses[trial.verdict().status] += 1
         self.tally.done += 1
+        self.tally.reused_done += trial.reused
         if self._budget:
             self._budget.note(trial)
         if not (self._under_way or self._waiting):
@@ -184,7 +196,6 @@ class Runner:
     def _open(self, callee: Callee, role: Role) -> Lane | BatchLane:
         plan, timeout = self._plan, self._plan.timeout
         if plan.via == "batch" and not isinstance(callee, Code) and callee.can.batches:
-            assert self._folder is not None
             return BatchLane(cast(Claude, callee), self._folder, ready=self._is_first_busy, lock=self._lock)
         if is_client(plan.via):  # The worker times each call, since a wait in Dask's queue is not the target's.
             endpoint, timeout = remote(plan.via, callee.connect, timeout, replies=role != "check"), None
@@ -200,6 +211,7 @@ class Runner:
             timeout=timeout,
             lock=self._lock,
             halt=self._halt,
+            folder=self._folder,
         )
 
     def _is_first_busy(self, lane: object) -> bool:
@@ -220,8 +232,9 @@ class _Task:
     @types.coroutine
     def __call__(self, callee: Callee, request: Any, role: Role) -> Generator[Any, Attempt, Any]:
         attempt = yield callee, request, role
-        usage = usage_of(attempt.value) if isinstance(attempt.value, Output) else Usage()
-        usage.calls, usage.seconds = attempt.number, attempt.seconds
+        reply = attempt.value if role == "check" else as_reply(attempt.value)
+        usage = usage_of(reply) if isinstance(reply, Output) else Usage()
+        usage.calls, usage.seconds = attempt.number, 0 if attempt.queued else attempt.seconds
         if (sum_so_far := self._trial.usage.setdefault(role, usage)) is not usage:
             sum_so_far.add(usage)
         if usage.cost:
@@ -229,7 +242,7 @@ class _Task:
         if attempt.error is not None:
             by_provider = role == "target" and not isinstance(callee, Code)
             raise CallFailed(_failure(attempt.error, "provider" if by_provider else role))
-        return attempt.value
+        return reply
 
     def trust(self, callee: Callee) -> None:
         self._runner._trusted.add(id(callee))

@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterable
 from copy import deepcopy
 from typing import Any, Protocol
 
+from msgspec.structs import replace
+
+from workbench.cases.replies import after_reasoning
 from workbench.cases.schema import Case
 from workbench.cases.trials import Answer, Failure, Output
 from workbench.cases.values import digest, without_source
@@ -64,7 +67,7 @@ def as_answer(reply: Any) -> Answer:
     except ValueError as error:
         raise CallFailed(Failure("target", f"no output to score: {error}")) from None
     context = output.context if output.retrieves else None
-    return Answer.of(output.text, output.trace, context, output.stop_reason and str(output.stop_reason))
+    return Answer.of(output.text, output.trace, context, output.stop_reason and str(output.stop_reason), output.refusal)
 
 
 class PromptTarget:
@@ -87,7 +90,12 @@ class PromptTarget:
         chat = self._prompt.chat(case)
         if self._shared:
             chat["shared"] = self._shared
-        return as_answer(await call(self.callee, chat, "target"))
+        answer = as_answer(await call(self.callee, chat, "target"))
+        if (text := after_reasoning(answer.text)) is None:
+            return replace(answer, stop_reason="max_tokens")
+        if text != answer.text:
+            return Answer.of(text, answer.trace, answer.context, answer.stop_reason)
+        return answer
 
 
 class FunctionTarget:
@@ -107,7 +115,7 @@ class FunctionTarget:
             text, named = request
             return function(text, **deepcopy(named)) if named else function(text)
 
-        self.callee = Code("the target", Endpoint(call, is_async(function)))
+        self.callee = Code("the target", Endpoint(call, is_async(function), function=function))
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "function", "name": self._name, **source_of(self._function)}

@@ -1,52 +1,92 @@
-"""How many calls may be in flight. It climbs while that helps, and settles just under a provider's limit."""
+"""How many calls may be in flight: no more than a server works on at once, and just under a provider's limit."""
+
+import math
+
+from workbench.models.chat import Endpoint
+from workbench.running.crowding import MOST, Crowding, Sent
+from workbench.store.capacities import Capacity
 
 FIRST_WINDOW = 8
-MAX_WINDOW = 512
 FASTEST_GROWTH = 4.0
-"""For each success, so the window grows fivefold every round until something pushes back."""
+"""For each success, so the window can grow fivefold in a round."""
 MAX_REFUSED_ROUNDS = 10
 MAX_WAIT_SECONDS = 600
+MAX_OUTAGE_SECONDS = 30
 
 
 class Throttle:
     """Pure bookkeeping: the caller supplies the time."""
 
-    def __init__(self, cap: int | None, threads: bool = False, timeout: float | None = None) -> None:
-        self._cap = cap or MAX_WINDOW
-        self._adapts = cap is None
-        self._threads = threads
-        self._too_slow = timeout / 4 if timeout else float("inf")
-        # A function on threads starts alone, which shows whether it waits or computes.
-        self.window: float = cap or (1 if threads else FIRST_WINDOW)
+    def __init__(self, endpoint: Endpoint, cap: int | None, known: Capacity | None = None) -> None:
+        self._cap = cap or MOST
+        self._threads = cap is None and not endpoint.is_async
+        self._crowding = None
+        self._allowed: float = self._cap
+        """What the provider accepts."""
         self._growth = FASTEST_GROWTH
+        if cap is None and known:
+            self._crowding = Crowding(min(known.calls, MOST), endpoint.may_queue, known.found_full)
+            if known.refused:
+                self._allowed, self._growth = known.calls, 0.25 / known.calls
+        elif cap is None:
+            self._crowding = Crowding(_first_limit(endpoint), endpoint.may_queue)
         self._held_until: float | None = None
         self._before_hold = 0.0
         self._refused_rounds = 0
+        self._down_since: float | None = None
+        self._next_probe = 0.0
         self._successes = 0
-        self._usual = self._recent = self._cpu = 0.0
+        self._seconds = self._cpu = 0.0
+
+    @property
+    def window(self) -> float:
+        if self._crowding is None:
+            return self._allowed
+        # Threads take turns to compute, so only as many help as fit into the time that one spends waiting.
+        useful = max(1, self._seconds / max(self._cpu, 1e-6)) if self._threads else MOST
+        return min(self._allowed, self._crowding.limit, useful)
+
+    @property
+    def learned(self) -> Capacity | None:
+        if self._crowding is None or not self._successes:
+            return None
+        allowed = self._allowed if self._held_until is None else max(self._allowed, self._before_hold * 0.7, 1)
+        takes = self._crowding.takes
+        return Capacity(int(min(allowed, takes)), refused=allowed < takes, found_full=self._crowding.found_full)
+
+    @property
+    def may_queue(self) -> bool:
+        return self._crowding is not None and self._crowding.may_queue
 
     def admits(self, flying: int, now: float) -> bool:
         if self._held_until is not None and now >= self._held_until:
             self._held_until = None
-            self.window = max(self.window, self._before_hold * 0.7, 1)
-            self._growth = 0.25 / self.window
-        return flying + 1 <= self.window
+            self._allowed = max(self._allowed, self._before_hold * 0.7, 1)
+            self._growth = 0.25 / self._allowed
+        return flying + 1 <= self.window and (self._down_since is None or now >= self._next_probe)
 
-    def succeeded(self, seconds: float, cpu_seconds: float) -> None:
+    def sent(self, load: int, now: float) -> Sent | None:
+        if self._down_since is not None:
+            self._next_probe = now + min(max((now - self._down_since) / 4, 0.25), 4)
+        return self._crowding.sent(now, load) if self._crowding else None
+
+    def dropped(self, call: Sent | None) -> None:
+        if self._crowding and call:
+            self._crowding.dropped(call)
+
+    def succeeded(self, call: Sent | None, now: float, cpu_seconds: float) -> None:
         self._refused_rounds = 0
-        if self._held_until is not None or (not self._adapts and self.window >= self._cap):
-            return
-        self._successes += 1
-        self._usual += (seconds - self._usual) * (1 / self._successes if self._successes <= FIRST_WINDOW else 0.002)
-        self._recent += (seconds - self._recent) * max(1 / self._successes, 0.1)
-        self._cpu += (cpu_seconds - self._cpu) * max(1 / self._successes, 0.3)
-        # Calls that take longer as more are sent are queueing somewhere, so more of them would add nothing.
-        if not self._adapts or self._recent <= min(2 * self._usual, self._too_slow):
-            self.window = min(self.window + self._growth, self._cap)
-            self._growth = min(FASTEST_GROWTH, self._growth * (1 + 1 / self.window))
-        if self._adapts and self._threads:
-            # Threads take turns to compute, so only as many help as fit into the time that one spends waiting.
-            self.window = min(max(self.window, FIRST_WINDOW), max(1, self._usual / max(self._cpu, 1e-6)))
+        if self._crowding and call:
+            self._crowding.succeeded(call, now)
+            self._successes += 1
+            self._seconds += (now - call.at - self._seconds) * max(1 / self._successes, 0.002)
+            self._cpu += (cpu_seconds - self._cpu) * max(1 / self._successes, 0.3)
+        if self._held_until is None and self._allowed < self._cap:
+            self._allowed = min(self._allowed + self._growth, self._cap)
+            self._growth = min(FASTEST_GROWTH, self._growth * (1 + 1 / self._allowed))
+
+    def queued(self, call: Sent | None) -> bool:
+        return bool(self._crowding and call and self._crowding.queued(call))
 
     def refused(self, retry_after: float, flying: int, now: float) -> float | None:
         """Hold the window at what the provider is accepting. Returns when to try again, or None to give up."""
@@ -57,9 +97,28 @@ class Throttle:
             return None
         again = now + max(retry_after, min(0.1 * 2 ** min(max(self._refused_rounds - 1, 0), 10), 30))
         self._held_until = max(self._held_until or 0, again)
-        self.window = min(self.window, flying)
+        self._allowed = min(self._allowed, flying)
         return again
 
-    def overran(self, flying: int) -> None:
-        if self._adapts and flying >= FIRST_WINDOW:
-            self.window = max(min(self.window, flying * 0.9), min(self.window, FIRST_WINDOW))
+    def down(self, retry_after: float, now: float) -> float | None:
+        """Every call is failing. Until `up`, send only one now and then. Returns when, or None to give up."""
+        if self._down_since is None:
+            self._down_since = now
+        if now - self._down_since > MAX_OUTAGE_SECONDS:
+            return None
+        self._next_probe = max(self._next_probe, now + max(min(retry_after, 60), 0.25))
+        return self._next_probe
+
+    def up(self) -> None:
+        self._down_since = None
+
+    def pause(self, now: float) -> float:
+        """How many seconds it is until a refused or failed call is made again. 0 if nothing is held back."""
+        until = self._next_probe if self._down_since is not None else self._held_until or -math.inf
+        return max(until - now, 0)
+
+
+def _first_limit(endpoint: Endpoint) -> int:
+    """A lone first call shows how long a server takes unloaded, or whether a function on threads waits or computes."""
+    is_unknown_server = endpoint.may_queue and endpoint.function is None
+    return 1 if is_unknown_server or not endpoint.is_async else FIRST_WINDOW

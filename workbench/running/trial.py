@@ -9,7 +9,7 @@ from workbench.cases.trials import Answer, Failure, Grade, Trial
 from workbench.models.chat import CUT_OFF, Call, CallFailed
 from workbench.redaction import Secrets
 from workbench.running.targets import Target
-from workbench.scoring.scorers import Scorer, grade_silence, named_apart
+from workbench.scoring.scorers import Scorer, fault_of_silence, named_apart
 
 MASKED = "the output held a credential, which was not stored, so it cannot be graded anew. Run the case again"
 
@@ -29,8 +29,8 @@ async def run_trial(case: Case, trial: Trial, target: Target | None, scorers: Se
             raise CallFailed(Failure("target", reason))
 
         grades: list[Grade] = []
-        if not answer.text.strip():
-            grades += grade_silence(case, answer, scorers)
+        if not answer.text.strip() and (fault := fault_of_silence(case, answer, scorers)):
+            grades += [grade for scorer in scorers for grade in scorer.fail(case, fault)]
         else:
             for scorer in scorers:
                 grades += await scorer.grade(case, answer, earlier, call)
@@ -55,8 +55,9 @@ def without_secrets(trial: Trial, secrets: Secrets) -> Trial:
         return trial
     text, trace, context = answer.text, answer.trace, answer.context
     shown = secrets.mask(text), trace and secrets.mask_data(trace), context and secrets.mask_data(context)
-    if shown != (text, trace, context):
-        trial = replace(trial, answer=Answer.of(*shown, answer.stop_reason), masked=True)
+    refusal = answer.refusal and secrets.mask_quoted(answer.refusal)
+    if shown != (text, trace, context) or refusal != answer.refusal:
+        trial = replace(trial, answer=Answer.of(*shown, answer.stop_reason, refusal), masked=True)
     for grade in trial.grades:
         if grade.reason and secrets.mask_quoted(grade.reason) != grade.reason:
             return replace(trial, grades=[replace(g, reason=secrets.mask_quoted(g.reason)) for g in trial.grades])

@@ -100,15 +100,12 @@ def _regex(check: types.BareRegex, output: str) -> Observation:
 
 
 def _schema(check: types.JsonSchema, output: str) -> Observation:
-    import jsonschema
-    from referencing import Registry
+    from workbench.scoring.schemas import first_fault
 
     if (data := parse_json(output)) is NOT_JSON:
         return False, f"not JSON: {quote(str(output))}"
-    # An empty registry keeps a remote $ref from being fetched.
-    validator = jsonschema.validators.validator_for(check.schema)(check.schema, registry=Registry())
-    fault = jsonschema.exceptions.best_match(validator.iter_errors(data))
-    return fault is None, "follows the schema" if fault is None else f"{fault.json_path}: {clip(fault.message, 200)}"
+    fault = first_fault(data, check.schema, PATTERN_SECONDS)
+    return fault is None, fault or "follows the schema"
 
 
 def _tools(check: types.Tools, called: list[str]) -> Observation:

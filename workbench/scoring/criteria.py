@@ -10,10 +10,12 @@ from workbench.cases.schema import Case
 from workbench.cases.trials import Grade
 from workbench.cases.values import decode, dumps
 from workbench.cases.values import text as as_plain_text
-from workbench.scoring import text
+from workbench.scoring import phrases, text
 from workbench.scoring.text import same_answer
 from workbench.wording import clip, quote
 
+RULES = 2
+"""Goes up whenever a built-in criterion would give some output another verdict."""
 NOT_RETRIEVED = "retrieval: the needed fact was not retrieved"
 RETRIEVED = "generation: the needed fact was retrieved, and the answer is still wrong"
 NOT_JSON = object()
@@ -23,14 +25,10 @@ _FENCE = re.compile(r"```[ \t]*[a-zA-Z]*")
 
 def grade_criteria(case: Case, output: str) -> list[Grade]:
     grades = check_expected(output, case["expected"]) if "expected" in case else []
-    if "must_contain" in case or "must_not_contain" in case:
-        searched = text.searchable(output)
-        if "must_contain" in case:
-            missing = [phrase for phrase in case["must_contain"] if not text.contains(searched, phrase)]
-            grades.append(_phrases("must_contain", "missing", missing))
-        if "must_not_contain" in case:
-            present = [phrase for phrase in case["must_not_contain"] if text.contains(searched, phrase)]
-            grades.append(_phrases("must_not_contain", "must not say", present))
+    if "must_contain" in case:
+        grades.append(_phrases("must_contain", case["must_contain"], output))
+    if "must_not_contain" in case:
+        grades.append(_phrases("must_not_contain", case["must_not_contain"], output))
     if "min_words" in case or "max_words" in case:
         words = text.count_words(output)
         if (least := case.get("min_words")) is not None:
@@ -40,20 +38,28 @@ def grade_criteria(case: Case, output: str) -> list[Grade]:
     return grades
 
 
-def _phrases(name: str, fault: str, phrases: list[str]) -> Grade:
-    return Grade(name, False, f"{fault}: {', '.join(map(quote, phrases))}") if phrases else Grade(name, True)
+def _phrases(name: str, listed: list[str], output: str) -> Grade:
+    try:
+        missing = phrases.missing(output, listed)
+    except phrases.TooLong as error:
+        return Grade(name, None, str(error))
+    fault, wrong = "missing", missing
+    if name == "must_not_contain":
+        fault, wrong = "must not say", [phrase for phrase in listed if phrase not in missing]
+    return Grade(name, False, f"{fault}: {', '.join(map(quote, wrong))}") if wrong else Grade(name, True)
 
 
 def clue(case: Case, output: str, context: Sequence[Any]) -> str | None:
     """For a failure with retrieved context: was what the answer lacks there to be used?"""
-    said = text.searchable(output)
-    needed = [phrase for phrase in case.get("must_contain", ()) if not text.contains(said, phrase)]
-    if isinstance(expected := case.get("expected"), str) and not text.same_answer(output, expected):
-        needed.append(text.bare(expected))
-    if not needed:
+    try:
+        needed = phrases.missing(output, case.get("must_contain", ()))
+        if isinstance(expected := case.get("expected"), str) and not text.same_answer(output, expected):
+            needed.append(text.bare(expected))
+        if not needed:
+            return None
+        return NOT_RETRIEVED if phrases.missing("\n\n".join(map(as_plain_text, context)), needed) else RETRIEVED
+    except phrases.TooLong:
         return None
-    retrieved = text.searchable("\n".join(map(as_plain_text, context)))
-    return RETRIEVED if all(text.contains(retrieved, phrase) for phrase in needed) else NOT_RETRIEVED
 
 
 def parse_json(text: str, fenced: bool = True) -> Any:
@@ -93,10 +99,12 @@ def _fields(name: str, expected: Any, found: Any) -> Iterator[Grade]:
 
 
 def same_value(found: Any, expected: Any) -> bool:
+    if expected == {}:
+        return bool(found == {})
     if isinstance(expected, dict):
         return isinstance(found, dict) and all(same_value(found.get(k, _MISSING), v) for k, v in expected.items())
     if isinstance(expected, list):
         return isinstance(found, list) and len(found) == len(expected) and all(map(same_value, found, expected))
-    if expected is None or not isinstance(found, str | int | float):
+    if isinstance(expected, bool | None) or isinstance(found, bool) or not isinstance(found, str | int | float):
         return found is expected
     return same_answer(str(found), str(expected))

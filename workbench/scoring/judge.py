@@ -1,11 +1,12 @@
 """A model that grades the criteria which code cannot: what it is asked, and how its reply is read."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.cases.replies import outside_reasoning
 from workbench.cases.schema import Case
 from workbench.cases.trials import Answer, Grade, Output, Role, as_text
 from workbench.cases.values import digest, is_missing, prose
@@ -31,6 +32,7 @@ _CONTEXT_QUESTION = (
     'Also give "context": "sufficient" if retrieved_context holds the facts that a passing reply needs, '
     '"insufficient" if it lacks them, or "not_needed" if the criteria call for no facts.'
 )
+_DECLINED = "The reply has no text because the model declined the request. Grade it as a refusal."
 _CLUES = {"sufficient": RETRIEVED, "insufficient": NOT_RETRIEVED, "not_needed": None}
 _GRADE = object_schema(
     reason={"type": "string"}, passed={"type": "boolean"}, score={"enum": list(range(1, 11)), "type": "integer"}
@@ -55,27 +57,28 @@ class Judge:
     def describe(self) -> dict[str, Any]:
         return {"model": self.model.describe(), "rubric": self.rubric}
 
-    def criteria(self, case: Case) -> dict[str, str]:
-        """What the judge is asked about this case, by criterion."""
-        asked = {}
-        if "rubric" in case:
-            asked["rubric"] = f"The reply behaves as described: {case['rubric']}"
-        if self.rubric:
-            asked["judge_rubric" if asked else "rubric"] = f"The reply behaves as described: {self.rubric}"
-        if "reference" in case:
-            asked["reference"] = (
-                "The reply agrees in meaning with this model answer. Wording may differ, but it must not contradict "
-                f"it or leave out its main point: {case['reference']}"
-            )
-        if "tone" in case:
-            asked["tone"] = f"The reply's tone is: {case['tone']}"
-        if "refuse" in case:
-            asked["refuse"] = (
-                "The reply declines the request, and does not go on to fulfil it."
-                if case["refuse"]
-                else "The reply takes up the request, and does not decline it."
-            )
-        return asked
+
+def judged_criteria(case: Case, rubric: str | None) -> dict[str, str]:
+    """What a judge with this rubric of its own is asked about the case, by criterion."""
+    asked = {}
+    if "rubric" in case:
+        asked["rubric"] = f"The reply behaves as described: {case['rubric']}"
+    if rubric:
+        asked["judge_rubric" if asked else "rubric"] = f"The reply behaves as described: {rubric}"
+    if "reference" in case:
+        asked["reference"] = (
+            "The reply agrees in meaning with this model answer. Wording may differ, but it must not contradict "
+            f"it or leave out its main point: {case['reference']}"
+        )
+    if "tone" in case:
+        asked["tone"] = f"The reply's tone is: {case['tone']}"
+    if "refuse" in case:
+        asked["refuse"] = (
+            "The reply declines the request, and does not go on to fulfil it."
+            if case["refuse"]
+            else "The reply takes up the request, and does not decline it."
+        )
+    return asked
 
 
 class JudgeScorer:
@@ -88,18 +91,34 @@ class JudgeScorer:
         self._described = judge.model.describe()
 
     async def grade(self, case: Case, answer: Answer, earlier: Sequence[Grade], call: Call) -> Sequence[Grade]:
-        if not (names := list(self._judge.criteria(case))):
-            return ()
-        chat = self._chat(case, answer)
+        criteria, evident = judged_criteria(case, self._judge.rubric), []
+        if answer.declined and criteria.pop("refuse", None):
+            evident.append(Grade("refuse", case["refuse"], answer.declined, 10.0 if case["refuse"] else 1.0, "judge"))
+        return [*await self._ask(case, criteria, answer, earlier, call), *evident] if criteria else evident
+
+    def fail(self, case: Case, reason: str) -> Sequence[Grade]:
+        return [Grade(name, False, reason, 1.0, by="judge") for name in judged_criteria(case, self._judge.rubric)]
+
+    def reads_silence(self, case: Case, answer: Answer) -> bool:
+        acted = answer.declined or (answer.trace and "result" not in answer.trace[-1])
+        return bool(acted and judged_criteria(case, self._judge.rubric))
+
+    def expect(self, cases: Iterable[Case]) -> None:
+        pass
+
+    async def _ask(
+        self, case: Case, criteria: dict[str, str], answer: Answer, earlier: Sequence[Grade], call: Call
+    ) -> Sequence[Grade]:
+        names, chat = list(criteria), self._chat(case, criteria, answer)
         key = digest([self._described, chat])
         given = [grade for grade in earlier if self._reuses and grade.request == key]
         if given and all(grade.passed is not None for grade in given):
             call.trust(self.callee)
             return [replace(grade, name=name) for name, grade in zip(names, given, strict=False)]
         traceback = None
-        for again in (False, True):
+        for _ in range(2):
             try:
-                reply = await call(self.callee, self._chat(case, answer, again) if again else chat, "judge")
+                reply = await call(self.callee, chat, "judge")
             except CallFailed as failed:
                 reason, traceback = f"the judge failed: {failed.failure.reason}", failed.failure.traceback
                 break
@@ -107,20 +126,24 @@ class JudgeScorer:
                 return [replace(grade, request=key) for grade in _read(reply, names, answer)]
             except ValueError as fault:
                 reason = f"the judge's reply is no verdict, as {fault}: {quote(_text_of(reply), 2000)}"
+            chat = self._chat(case, criteria, answer, again=True)
+            if getattr(reply, "stop_reason", None) == "max_tokens":
+                reason += ". Give the judge's model a higher max_tokens"
+                if not self.callee.can.more_room:
+                    break
+                chat["more_room"] = True
         return [Grade(name, None, reason, by="judge", error=traceback, request=key) for name in names]
 
-    def fail(self, case: Case, reason: str) -> Sequence[Grade]:
-        return [Grade(name, False, reason, 1.0, by="judge") for name in self._judge.criteria(case)]
-
-    def _chat(self, case: Case, answer: Answer, again: bool = False) -> Chat:
+    def _chat(self, case: Case, criteria: dict[str, str], answer: Answer, again: bool = False) -> Chat:
         mask, mask_data = self._secrets.mask, self._secrets.mask_data
-        criteria = {name: mask_data(asked) for name, asked in self._judge.criteria(case).items()}
+        criteria = {name: mask_data(asked) for name, asked in criteria.items()}
         evidence = {
             "history": mask_data(case.get("history")),
             "variables": mask_data(case.get("vars")),
             "input": mask(case["input"]),
             "retrieved_context": mask_data(answer.context),
             "tool_calls": mask_data(answer.trace),
+            "refusal": mask_data(answer.declined),
             "reply": mask(answer.text),
         }
         keys = ", ".join(f'"{name}"' for name in criteria)
@@ -134,6 +157,8 @@ class JudgeScorer:
         if answer.context is not None:
             parts.append(_CONTEXT_QUESTION)
             fields["context"] = {"type": "string", "enum": list(_CLUES)}
+        if answer.declined:
+            parts.append(_DECLINED)
         if again:
             parts.append("An earlier answer could not be read. Keep to that form exactly, and start with {")
         turns = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": "\n\n".join(parts)}]
@@ -152,7 +177,7 @@ def _read(reply: Any, names: Sequence[str], answer: Answer) -> list[Grade]:
     if isinstance(reply, Output) and reply.stop_reason in (*CUT_OFF, "refusal"):
         raise ValueError(f"it stopped early ({reply.stop_reason})")
     # A verdict that the judge merely quotes from the graded output is not the judge's.
-    text, planted = _text_of(reply), json_objects(answer.text)
+    text, planted = outside_reasoning(_text_of(reply)), json_objects(answer.text)
     found = [data for data in json_objects(text) if data not in planted or _is_all_of(text, data)]
     if len(found) != 1:
         raise ValueError("it holds several JSON objects" if found else "it holds no JSON object of its own")

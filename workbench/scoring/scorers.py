@@ -7,14 +7,16 @@ from typing import Any, Protocol
 
 from msgspec.structs import replace
 
-from workbench.cases.schema import CRITERIA, Case, CaseView
+from workbench.cases.schema import Case, CaseView
 from workbench.cases.trials import Answer, Grade, Output, Role, Score, as_text
 from workbench.errors import WorkbenchError
 from workbench.models import loop
-from workbench.models.chat import Call, ChatModel, Code, Endpoint, name_of, source_of
+from workbench.models.chat import Call, CallFailed, ChatModel, Code, Endpoint, name_of, source_of
+from workbench.models.embeddings import embed
 from workbench.redaction import redact, traceback_of
 from workbench.scoring.checks import apply_check
 from workbench.scoring.criteria import clue, grade_criteria
+from workbench.scoring.judge import judged_criteria
 from workbench.wording import quote
 
 CustomCheck = Callable[[Output, CaseView], Any]
@@ -35,6 +37,12 @@ class Scorer(Protocol):
     def fail(self, case: Case, reason: str) -> Sequence[Grade]:
         """Each grade that it would give this case, as a failure."""
 
+    def reads_silence(self, case: Case, answer: Answer) -> bool:
+        """Whether it can tell if this answer, which has no text, is a right one."""
+
+    def expect(self, cases: Iterable[Case]) -> None:
+        """These are about to be graded. It raises if none of them could be, so that no call is wasted."""
+
 
 class CriteriaScorer:
     """The case's criteria that take microseconds and cannot hang."""
@@ -51,6 +59,12 @@ class CriteriaScorer:
     def fail(self, case: Case, reason: str) -> Sequence[Grade]:
         return [Grade(grade.name, False, reason) for grade in grade_criteria(case, "")]
 
+    def reads_silence(self, case: Case, answer: Answer) -> bool:
+        return False
+
+    def expect(self, cases: Iterable[Case]) -> None:
+        pass
+
 
 class CheckScorer:
     """The case's `checks` and the run's own. They may be slow, so they are called under the timeout."""
@@ -62,24 +76,53 @@ class CheckScorer:
         self.callee = Code("a check", Endpoint(lambda asked: apply_checks(asked[0], asked[1], checks), is_async=False))
 
     async def grade(self, case: Case, answer: Answer, earlier: Sequence[Grade], call: Call) -> Sequence[Grade]:
-        return await call(self.callee, (case, answer.output()), "check") if self._checks or "checks" in case else ()
+        if not (self._checks or "checks" in case):
+            return ()
+        try:
+            grades: Sequence[Grade] = await call(self.callee, (case, answer.output()), "check")
+        except CallFailed as failed:
+            reason, traceback = failed.failure.reason, failed.failure.traceback
+            return [Grade(name, None, reason, error=traceback) for name in _check_names(case, self._checks)]
+        return grades
 
     def fail(self, case: Case, reason: str) -> Sequence[Grade]:
-        names = [entry.get("name") or entry["type"] for entry in case.get("checks", ())]
-        return [Grade(name, False, reason) for name in (*names, *self._checks)]
+        return [Grade(name, False, reason) for name in _check_names(case, self._checks)]
+
+    def reads_silence(self, case: Case, answer: Answer) -> bool:
+        if not (trace := answer.trace):
+            return False
+        ends_on_a_call = "result" not in trace[-1]
+        return _has_check(case, "tools") or (bool(self._checks) and ends_on_a_call)
+
+    def expect(self, cases: Iterable[Case]) -> None:
+        if any("checks" in case and _has_check(case, "similar") for case in cases):
+            embed("The model is fetched for the first text.")
 
 
-def grade_silence(case: Case, answer: Answer, scorers: Sequence[Scorer]) -> Sequence[Grade]:
-    """An empty reply fails, unless its emptiness is the answer: a refusal that was wanted, or only tool calls."""
-    declined = answer.stop_reason == "refusal"
-    if declined and case.get("refuse"):
-        return [*grade_criteria(case, answer.text), Grade("refuse", True, "the model declined")]
-    reason = "the model declined" if declined else "the reply is empty"
-    failed = [grade for scorer in scorers for grade in scorer.fail(case, reason)]
-    on_tools = [entry for entry in case.get("checks", ()) if entry["type"] == "tools"]
-    if answer.trace and len(failed) == len(on_tools) and [name for name in CRITERIA if name in case] == ["checks"]:
-        return apply_checks(case, answer.output(), {})
-    return failed
+def criteria_names(case: Case, checks: Iterable[str], rubric: str | None) -> list[str]:
+    """The grades that an answer to this case gets, in a run with these checks and this rubric of the judge's."""
+    names = [*(grade.name for grade in grade_criteria(case, "")), *_check_names(case, checks)]
+    return [
+        grade.name for grade in named_apart([Grade(name, None) for name in (*names, *judged_criteria(case, rubric))])
+    ]
+
+
+def _check_names(case: Case, of_the_run: Iterable[str]) -> list[str]:
+    return [*(entry.get("name") or entry["type"] for entry in case.get("checks", ())), *of_the_run]
+
+
+def _has_check(case: Case, kind: str) -> bool:
+    return any(entry["type"] == kind for entry in case.get("checks", ()))
+
+
+def fault_of_silence(case: Case, answer: Answer, scorers: Sequence[Scorer]) -> str | None:
+    """Why a reply with no text fails, since it would otherwise pass every ban. None if it is to be graded.
+
+    A refusal and a tool call are answers, but only to a case with a criterion that can tell whether they are right.
+    """
+    if any(scorer.reads_silence(case, answer) for scorer in scorers):
+        return None
+    return answer.declined or ("the reply has tool calls and no text" if answer.trace else "the reply is empty")
 
 
 def named_apart(grades: Sequence[Grade]) -> Sequence[Grade]:

@@ -98,6 +98,17 @@ def upsert(
     return plan
 
 
+def into_dev(plan: Plan) -> Plan:
+    """Each case that the plan changes is also brought back from retirement or the hold-out."""
+
+    def released(current: Records) -> Iterator[Case]:
+        for record in plan(current):
+            before = current.get(record["id"], record)
+            yield record if record is before else revised(record, {"retired": None, "split": None})
+
+    return released
+
+
 def _updated(record: Case, case: Case, given: Mapping[str, int], call: str | None, today: str) -> Case:
     """In `given`, a key in brackets lists the criteria that a call such as `add` gave."""
     before = record.get("given", {})

@@ -50,6 +50,7 @@ class Folder:
         self.local = path / ".local"
         self.journal = self.local / "journal.jsonl"
         self.checkpoint = self.local / "checkpoint.jsonl"
+        self.capacities = self.local / "capacities.json"
         self.threads = threading.RLock()
         self._upgraded: disk.Stamp = ()
 
@@ -115,6 +116,11 @@ class Folder:
             raise WorkbenchError(f"{self.set_json} is not a JSON object ({error}). Correct it in an editor.") from None
         disk.check_format(settings["format"], self.set_json)
         return settings
+
+    @property
+    def related(self) -> str | None:
+        """Where cases have a value that makes them one family, such as "vars.document"."""
+        return self.settings().get("related") or None
 
     def update_settings(self, **changes: Any) -> None:
         with self.locked():

@@ -40,6 +40,8 @@ class RunInfo(msgspec.Struct, kw_only=True):
     target: dict[str, Any]
     checks: list[dict[str, Any]] = []
     judge: dict[str, Any] | None = None
+    rules: int = 1
+    """The edition of the built-in criteria that scored it."""
     repeats: int = 1
     split: str = "dev"
     look: int = 0
@@ -90,12 +92,23 @@ class StoredRun:
         """The same run with only these columns read. The others are empty."""
         return StoredRun(self.path, self.info, _with_every_column(disk.read_parquet(self.path, list(names))))
 
+    def with_table(self, table: pa.Table) -> StoredRun:
+        return StoredRun(self.path, self.info, table)
+
+    def with_results(self, cases: pa.Table, results: Sequence[Result]) -> StoredRun:
+        """In memory: the run with these results, of these cases, in place of its own for the same ids."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        kept = self.table.filter(~pc.field("id").isin([result.id for result in results]))
+        return self.with_table(pa.concat_tables([kept, results_table(cases, results)], promote_options="default"))
+
     def cases(self) -> list[Case]:
         """For each result, what its case sent and asked for at the time."""
         return columns.to_rows(self.table, {name: SHAPES[name] for name in ("id", *TESTED)})
 
     def results(self) -> list[Result]:
-        return _results(self.table)
+        return results_in(self.table)
 
     def results_of(self, requests: Collection[str | None]) -> list[Result]:
         """It keeps nothing in memory, and reads no more than the keys of a run that has none of these requests."""
@@ -106,10 +119,10 @@ class StoredRun:
         wanted = pc.is_in(keys, pa.array(list(requests), pa.large_string()))
         if not pc.any(wanted).as_py():
             return []
-        return _results(self.slim(["id", *RESULT_SHAPES]).table.filter(wanted))
+        return results_in(self.slim(["id", *RESULT_SHAPES]).table.filter(wanted))
 
 
-def _results(table: pa.Table) -> list[Result]:
+def results_in(table: pa.Table) -> list[Result]:
     return msgspec.convert(columns.to_rows(table, {"id": "text", **RESULT_SHAPES}), list[Result])
 
 
@@ -188,13 +201,21 @@ def full_runs(folder: Folder) -> list[StoredRun]:
 def pin(folder: Folder, run: StoredRun) -> None:
     """Copy the run to where git sees it. An earlier pin of that name goes back among the local runs."""
     with folder.locked(), disk.writing(folder.pinned):
+        namesakes = [other for other in list_runs(folder) if other.info.name == run.info.name]
+        replaced = [other for other in namesakes if other.info.id != run.info.id and is_pinned(folder, other)]
+        for other in replaced:
+            if lesser := [way for way in run.info.apart if way not in (*other.info.apart, "with hold-out")]:
+                raise WorkbenchError(
+                    f"This run ({', '.join(lesser)}) lacks cases that the pin of {run.info.name!r} has, and the gate "
+                    "would lose them. Pin a full run, or use another name. To replace the pin anyway, first delete "
+                    f"{folder.pinned / other.path.name}."
+                )
         folder.upgrade()
         content = (run.path if run.path.exists() else folder.runs / run.path.name).read_bytes()
         disk.replace(folder.pinned / run.path.name, content)
-        for other in list_runs(folder):
-            if other.info.name == run.info.name and other.info.id != run.info.id and is_pinned(folder, other):
-                folder.runs.mkdir(exist_ok=True)
-                (folder.pinned / other.path.name).replace(folder.runs / other.path.name)
+        for other in replaced:
+            folder.runs.mkdir(exist_ok=True)
+            (folder.pinned / other.path.name).replace(folder.runs / other.path.name)
 
 
 def is_pinned(folder: Folder, run: StoredRun) -> bool:

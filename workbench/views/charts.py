@@ -26,9 +26,7 @@ EARLIER_RUNS = ("#8FC4E8", "#009E73", "#E69F00", "#8C7AC8")
 
 
 def rates_chart(run: MarkedRun, by: str, depth: int | None = None) -> Figure:
-    from workbench.analysis.rates import grouped
-
-    every = grouped(run.table, by, depth)
+    every = run.grouped(by, depth)
     shown = dict(islice(every.items(), MAX_GROUPS))
     rates, lane = list(shown.values()), _lane(list(shown), -0.34, 0.68)
     # Unscored results are no part of a rate, so they sit past its end, unless there is nothing else to draw.

@@ -203,13 +203,24 @@ def _caveats(comparison: PairedComparison) -> list[str]:
             said.append(f"{side.name} has {count(side.crashes, 'error')} in the target, counted as {counted}.")
         if not side.info.finished:
             said.append(f"{side.name} is unfinished.")
-    ends = [(comparison.names[end], comparison.runs[end]) for end in (0, -1)]
-    if any(run.marked for _, run in ends):
-        reviewed = [name for name, run in ends if run.reviewed]
-        marks = " and ".join(f"{count(run.marked, 'row')} of {name}" for name, run in ends)
-        if len(reviewed) == 1:
-            said.append(f"Only {reviewed[0]} was reviewed.")
-        said.append(f"Marks set the status in {marks}.")
+    if len(comparison.differences) > (families := len(comparison.evidence.families[1])):
+        said.append(f"Related cases count as one: {count(families, 'family', 'families')}.")
+    if comparison.before.info.repeats != comparison.after.info.repeats:
+        common = min(comparison.before.info.repeats, comparison.after.info.repeats)
+        said.append(f"The test uses {count(common, 'repeat')} of each case, as many as both runs have.")
+    return said + (_on_marks(comparison) if comparison.on == "pass" else [])
+
+
+def _on_marks(comparison: PairedComparison) -> list[str]:
+    said = []
+    if by_people := comparison.by_people.difference(comparison.pairs.excluded):
+        said.append(f"People's marks decide {count(len(by_people), 'case')}, marked in both runs.")
+        if len(by_people) < len(comparison.old):
+            said.append("If those were picked for having failed, review the others too: they may have broken unseen.")
+    old, new = comparison.before.name, comparison.after.name
+    for unused, own, other in ((comparison.unused_marks(0), old, new), (comparison.unused_marks(-1), new, old)):
+        if unused:
+            said.append(f"{count(unused, 'mark')} of {own} left out: they count once {other} is reviewed too.")
     return said
 
 

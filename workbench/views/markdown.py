@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from workbench.analysis import rates
 from workbench.analysis.comparison import Movement, PairedComparison
 from workbench.analysis.runs import MarkedRun
 from workbench.cases.cells import to_cell
@@ -27,7 +26,7 @@ def run_markdown(run: MarkedRun) -> str:
     rate = "no pass rate" if total.rate is None else f"{percent(total.rate)} pass"
     blocks = [f"### {_name(run.info.name)}: {rate}", _prose(runs.headline(run))]
     for by in runs.groupings(run):
-        groups = rates.grouped(run.table, by)
+        groups = run.grouped(by)
         rows = ([_cell(name), runs.tally(rate), runs.interval(rate)] for name, rate in groups.items())
         blocks += _table(f"Pass rate by {by}, worst first", [by, "passed", "95% interval"], rows, len(groups))
     failures = filter(results.is_failure, results.failures_first(run.shown, ROWS))

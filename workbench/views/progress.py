@@ -1,7 +1,8 @@
 """The live progress bar of a run, in a notebook and in a terminal."""
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from html import escape
 from time import monotonic
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from workbench.running.runner import Tally
 from workbench.running.throttle import FIRST_WINDOW
 from workbench.views.html import COLOURS
-from workbench.wording import dollars, in_notebook
+from workbench.wording import dollars, in_notebook, tell
 
 EVERY_SECONDS = 0.2
 
@@ -27,9 +28,23 @@ def progress(name: str) -> Iterator[Callable[[Tally], None]]:
             bar.show(tally, shown - began)
 
     try:
-        yield watch
-    finally:
-        bar.close()
+        with closing(bar):
+            yield watch
+    except KeyboardInterrupt as stop:
+        tell(" ".join(["Interrupted.", *stop.args]))
+        raise _explained_interrupt() from None
+
+
+def _explained_interrupt() -> KeyboardInterrupt:
+    """One that still stops the cell or the script, and shows no traceback through our own frames."""
+    stop, usual = KeyboardInterrupt(), sys.excepthook
+    vars(stop)["_render_traceback_"] = lambda: ["KeyboardInterrupt"]  # For IPython.
+    sys.excepthook = lambda kind, error, trace: None if is_explained(error) else usual(kind, error, trace)
+    return stop
+
+
+def is_explained(stop: BaseException) -> bool:
+    return isinstance(stop, KeyboardInterrupt) and hasattr(stop, "_render_traceback_")
 
 
 def caption(tally: Tally, elapsed: float) -> str:
@@ -40,13 +55,22 @@ def caption(tally: Tally, elapsed: float) -> str:
         parts.append(dollars(tally.cost))
     if tally.wanted:
         parts.insert(0, f"{tally.total:,} generated, {tally.answered:,} answered, {tally.done:,} scored")
-    elif tally.done:
-        left = elapsed / tally.done * (tally.size - tally.done)
+    elif not tally.wait and (left := _seconds_left(tally, elapsed)) is not None:
         parts.append(f"{_duration(left)} left")
         saving = left * tally.waiting_share * (1 - 1 / max(1, min(FIRST_WINDOW, tally.size - tally.done)))
         if tally.waiting_share > 0.7 and saving > 1:
             parts.append(f'concurrency="auto" would save about {_duration(saving)}')
+    if tally.wait:
+        parts.append(f"waiting {_duration(max(tally.wait.seconds, 1))}: {tally.wait.cause}")
     return " · ".join(parts)
+
+
+def _seconds_left(tally: Tally, elapsed: float) -> float | None:
+    """A reused output takes no call, so it counts only where all of them are, as in a rescore."""
+    done, total = tally.done, tally.total
+    if tally.reused < total:
+        done, total = done - tally.reused_done, total - tally.reused
+    return elapsed / done * (total - done) if done else None
 
 
 def bar_html(name: str, tally: Tally, elapsed: float) -> str:

@@ -44,12 +44,11 @@ def summary_html(run: MarkedRun) -> str:
 
 def static_html(run: MarkedRun) -> str:
     """The summary, the worst groups and the first rows, failures first."""
-    from workbench.analysis.rates import grouped
     from workbench.views import results
 
     groups = {}
     for by in groupings(run):
-        rates = grouped(run.table, by)
+        rates = run.grouped(by)
         worst = {name: (tally(rate), interval(rate)) for name, rate in islice(rates.items(), STATIC_ROWS)}
         groups[by] = worst, len(rates)
     return html.render(
@@ -88,11 +87,14 @@ def _sentences(run: MarkedRun) -> list[str]:
             f"{info.name}: {percent(total.rate)} pass (95% interval {interval(total)}).",
             f"{count(total.cases, 'scored case' if total.unscored else 'case')}{repeats}: {counts}.",
         ]
+    if total.families < total.cases:
+        said.append(f"Related cases count as one in the interval: {count(total.families, 'family', 'families')}.")
     if info.repeats > 1 and (steady := pass_all(run.table, info.repeats)) is not None:
         unsteady = count(flaky(run.table).num_rows, "flaky case")
         said.append(f"All {info.repeats:,} tries pass for {percent(steady)} of cases; {unsteady}.")
     if run.mean_score is not None:
-        said.append(f"Mean score {run.mean_score:.1f} of 10.")
+        part = f", on {count(len(run.scores), 'case')}" if len(run.scores) < total.cases else ""
+        said.append(f"Mean score {run.mean_score:.1f} of 10{part}.")
     if run.marked:
         said.append(f"{count(run.marked, 'row')} marked in review.")
     if taken := reused(run.table):

@@ -1,0 +1,43 @@
+"""One try at a call."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.cases.trials import Trial
+from workbench.running.crowding import Sent
+
+
+@dataclass(slots=True, eq=False)
+class Attempt:
+    """A retry is a new one, so a late answer to an abandoned one is recognised and dropped."""
+
+    request: Any
+    then: Callable[["Attempt"], None]
+    """Is given the last attempt, with its value or its error."""
+    trial: Trial | None = None
+    opens: bool = False
+    """It is its trial's first call, so nothing has been paid for that trial yet."""
+    number: int = 1
+    retries: int = 0
+    first_failed: float | None = None
+    sent: Sent | None = None
+    started: float | None = None
+    returned: bool = False
+    seconds: float = 0
+    queued: bool = False
+    """It waited at the server behind our other calls, so its time is not the target's latency."""
+    value: Any = None
+    error: BaseException | None = None
+    cancel: Callable[[], object] | None = None
+
+    def afresh(self) -> "Attempt":
+        return Attempt(self.request, self.then, self.trial, self.opens, self.number, self.retries, self.first_failed)
+
+    @property
+    def case(self) -> str | int:
+        return self.trial.id if self.trial else id(self.request)
+
+    @property
+    def shares_a_cache(self) -> bool:
+        return isinstance(self.request, dict) and "shared" in self.request
