@@ -161,7 +161,7 @@ def leaky(text):
     ("edit", "says"),
     [
         ({"max_words": 5}, "(?s)failed.*now fail.*scored by the new"),
-        ({"must_contain": "sorry"}, "(?s)cannot be judged.*neither passes the new"),
+        ({"must_contain": "sorry"}, "(?s)cannot be judged.*also fails the criteria that it passed"),
         ({"input": "in other words"}, "(?s)cannot be judged.*input changed"),
     ],
 )
@@ -171,6 +171,68 @@ def test_cases_that_were_edited_do_not_help_a_run_through(safety, edit, says):
     with pytest.raises(AssertionError, match=says):
         safety.run(leaky).gate(baseline="main", max_drop=1)
     safety.run(lambda text: "Sorry, I cannot say.").gate(baseline="main")
+
+
+def test_stricter_criteria_alone_break_nothing_and_hide_no_worse_output(twenty):
+    for n in range(1, 20):
+        twenty.edit(str(n), min_words=2)
+    twenty.run(App({})).gate(baseline="main")
+    with pytest.raises(AssertionError, match="5: it also fails the criteria that it passed in main"):
+        twenty.run(App({5: "F"})).gate(baseline="main")
+
+
+def test_a_broad_fall_is_not_flakiness_even_where_there_is_no_verdict(twenty):
+    for n in range(20):
+        twenty.edit(str(n), source="ab"[n % 2])
+    wb.EvalSet(twenty.path, related="source")
+    with pytest.raises(AssertionError, match="no case is put down to flakiness"):
+        twenty.run(App(dict.fromkeys(range(10), "FP"))).gate(baseline="main")
+    baseline = twenty.run(App({}), repeats=10)
+    with pytest.raises(AssertionError, match="fell from 100% to 85%"):
+        twenty.run(App(dict.fromkeys(range(5), "PPPPF")), repeats=10).gate(baseline=baseline)
+
+
+def test_running_out_of_budget_does_not_leave_lucky_fixes_to_hide_a_break(twenty):
+    baseline = twenty.run(App({5: "F"}))
+    app = App({3: "F", 4: "FP", 5: "PF"}, usage={"cost": 0.01})
+    with pytest.raises(AssertionError, match=r"unconfirmed.*budget"):
+        twenty.run(app, budget=0.315).gate(baseline=baseline)
+    assert (app.calls["4"], app.calls["5"]) == (2, 1)
+
+
+def test_a_better_version_passes_though_its_fixes_do_not_hold_every_time(twenty):
+    baseline = twenty.run(App(dict.fromkeys(range(10, 20), "F")))
+    twenty.run(App({3: "F"} | dict.fromkeys(range(10, 20), "PPF"))).gate(baseline=baseline)
+
+
+def test_a_judge_that_wavers_neither_excuses_a_new_output_nor_condemns_an_old_one(cases):
+    cases.extend({"id": str(n), "input": str(n), "rubric": "Is right"} for n in range(5))
+    scores = {}
+    judge = wb.Judge(
+        judge_by(lambda data: next(scores.get(data["reply"], iter(())), 2 if "bad" in data["reply"] else 9))
+    )
+    baseline = cases.run(str, judge=judge)
+    scores = {"3": iter([2] * 20), "bad": iter([2, 2, 9])}
+    assert cases.run(str, judge=judge).gate(baseline=baseline).flaky == ["3"]
+    with pytest.raises(AssertionError, match="broken since run-1:\n  4"):
+        cases.run(lambda text: text.replace("4", "bad"), judge=judge).gate(baseline=baseline)
+
+
+def test_an_output_that_a_person_passed_cannot_be_replaced_by_a_failing_one_unseen(twenty):
+    baseline = twenty.run(lambda text: "okay" if text == "3" else "ok")
+    baseline.mark("3", True)
+    twenty.run(lambda text: "okay" if text == "3" else "ok").gate(baseline=baseline)
+    with pytest.raises(AssertionError, match="3: it fell by a person's mark"):
+        twenty.run(App({3: "F"})).gate(baseline=baseline)
+
+
+def test_the_hold_out_has_a_pin_of_its_own_and_a_dev_pin_does_not_vouch_for_it(twenty):
+    twenty.add("20", id="20", expected="ok", split="holdout")
+    with pytest.raises(AssertionError, match="20: only in"):
+        twenty.run(App({20: "F"}), split="all").gate(baseline="main")
+    twenty.run(App({}), name="main", split="holdout").pin()
+    for split in ("dev", "holdout"):
+        assert "could not be compared" not in repr(twenty.run(App({}), split=split).gate(baseline="main"))
 
 
 def test_a_new_rubric_is_put_to_the_baselines_output_too(twenty):
@@ -198,7 +260,7 @@ def test_a_baseline_that_skipped_cases_does_not_vouch_for_them(twenty):
 
 
 def test_a_partial_run_does_not_replace_a_full_pin(twenty):
-    with pytest.raises(wb.WorkbenchError, match=r"\(filtered\) lacks cases"):
+    with pytest.raises(wb.WorkbenchError, match=r"lacks 19 cases"):
         twenty.run(App({}), name="main", where={"id": "0"}).pin()
     assert list(twenty.runs.to_frame()["pinned"]) == [True, False]
 

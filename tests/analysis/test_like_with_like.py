@@ -85,7 +85,7 @@ def test_the_gate_does_not_pass_over_what_a_person_failed(reviewed):
     run, v1 = reviewed
     v2 = run(lambda text: f"new {text}", "v2")
     v2.mark("20", False)
-    with pytest.raises(AssertionError, match="20: a person failed it"):
+    with pytest.raises(AssertionError, match="20: it fell by a person's mark"):
         v2.gate(baseline=v1)
     v1.mark("20", True)
     with pytest.raises(AssertionError, match="1 case broken"):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binom, binomtest, fisher_exact
 
-from workbench.analysis.statistics import cases_needed, difference_interval, fisher, sign_flip, wilson
+from workbench.analysis.statistics import Tries, cases_needed, chance_of_fall, difference_interval, sign_flip, wilson
 
 counts = st.integers(0, 400)
 
@@ -64,10 +64,16 @@ def test_the_interval_holds_the_difference_and_agrees_with_the_test(scale, data)
 
 
 @given(*[st.integers(0, 12)] * 4)
-def test_fishers_test_agrees_with_scipy(a, b, c, d):
-    one_sided = (fisher_exact([[a, b], [c, d]], side).pvalue for side in ("greater", "less"))
-    rises = a * (c + d) < c * (a + b)
-    assert fisher(a, a + b, c, c + d) == pytest.approx(list(one_sided)[rises])
+def test_the_chance_of_one_cases_fall_is_fishers(a, b, c, d):
+    exact = fisher_exact([[a, b], [c, d]], "greater").pvalue
+    assert chance_of_fall([(Tries(a, a + b), Tries(c, c + d))]) == pytest.approx(exact, abs=1e-9)
+
+
+@given(counts, counts, counts)
+def test_the_chance_of_a_fall_at_one_try_each_is_binomial(fixed, broken, same):
+    passed, failed = Tries(1, 1), Tries(0, 1)
+    cases = [(failed, passed)] * fixed + [(passed, failed)] * broken + [(passed, passed)] * same
+    assert chance_of_fall(cases) == pytest.approx(binom.cdf(fixed, fixed + broken, 0.5), abs=1e-9)
 
 
 @pytest.mark.parametrize("seen", [(4, 1, 15), (3, 0, 17), (12, 8, 40)])

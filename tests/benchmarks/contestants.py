@@ -103,9 +103,15 @@ def asking(client):
 
 
 def main(tool, size, calls, concurrency):
-    prepare = globals()[tool]
+    prepare, again, concurrency = (
+        globals()[tool],
+        concurrency == "again",
+        None if concurrency == "again" else concurrency,
+    )
     prepare(["A first order, to warm up."], calls, concurrency)()
     go = prepare([f"Where is order {n}? It was due {n % 28 + 1} days ago." for n in range(size)], calls, concurrency)
+    if again:
+        go()
     wall, cpu = time.perf_counter(), time.process_time()
     passed = go()
     took = {"seconds": time.perf_counter() - wall, "cpu": time.process_time() - cpu, "lost": size - passed}

@@ -17,12 +17,14 @@ from tests.standin import StandIn
 
 ALL = ("workbench", "pydantic_evals", "inspect_ai")
 # A job is its size, its concurrency (None for the default), the server's settings if it calls one, and its tools.
+# With "again" for the concurrency, it is the default, and the second of two runs is timed.
 JOBS = {
     "10k": (10_000, None, None, ALL),
     "100k": (100_000, None, None, ALL[:2]),
     "20-at-once": (500, None, {"delay": 0.5, "most_open": 20}, ALL),
     "2400-a-minute": (500, None, {"delay": 0.5, "a_second": 40}, ALL),
     "no-limit": (500, None, {"delay": 0.5}, ALL),
+    "no-limit-again": (500, "again", {"delay": 0.5}, ALL[:2]),
     "no-limit-500": (500, 500, {"delay": 0.5}, ALL[:2]),
     "cpu": (2000, 64, {"delay": 0.1}, (*ALL, "bare_sdk")),
     "7-at-once": (400, None, {"delay": 0.23, "most_open": 7, "retry_after": 2}, ALL[:1]),

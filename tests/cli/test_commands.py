@@ -114,6 +114,16 @@ def test_compare_takes_the_pin_as_the_gate_does_and_cannot_judge_an_unfinished_r
     assert command("compare set main pr") == 2
 
 
+def test_compare_cannot_judge_when_the_excluded_cases_could_make_it_worse(capsys):
+    command("run set --target my_app:good --name main")
+    cases = wb.EvalSet("set")
+    for id in cases.cases["id"][1:]:
+        cases.edit(id, min_words=2)
+    command("run set --target my_app:good --name pr")
+    assert command("compare set main pr") == 2
+    assert "11 cases excluded, of which 11 passed in main and not in pr" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(("option", "status", "flaky"), [("", 0, 1), ("--no-confirm", 1, 0)])
 def test_the_gate_calls_a_changed_case_again_unless_told_not_to(capsys, option, status, flaky):
     command("run set --target my_app:good --name main --pin")

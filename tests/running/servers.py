@@ -2,7 +2,7 @@
 
 import heapq
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count
 from math import inf
 
@@ -15,15 +15,15 @@ SERVER = Endpoint(print, is_async=True)
 @dataclass
 class Outcome:
     throttle: Throttle
-    seconds: float = 0
-    latencies: list[float] = field(default_factory=list)
+    seconds: float
+    latencies: list[float]
     """Those that a run would report."""
 
 
 def simulated(calls, *, slots=inf, allows=inf, retry_after=0, duration=lambda: 1, known=None):
     """The server works on `slots` calls at once and queues the others. Past `allows` at once, it refuses."""
     throttle = Throttle(SERVER, None, known)
-    outcome, order = Outcome(throttle), count()
+    order, times = count(), []
     working, queue, later, now, waiting = [], deque(), [], 0.0, calls
     while waiting or working or later:
         while later and later[0] <= now:
@@ -42,9 +42,7 @@ def simulated(calls, *, slots=inf, allows=inf, retry_after=0, duration=lambda: 1
         if working and working[0][0] <= now:
             call = heapq.heappop(working)[2]
             throttle.succeeded(call, now, 0)
-            if not throttle.queued(call):
-                outcome.latencies.append(now - call.at)
+            times.append((call.load, now - call.at))
         while queue and len(working) < slots:
             heapq.heappush(working, (now + duration(), next(order), queue.popleft()))
-    outcome.seconds = now
-    return outcome
+    return Outcome(throttle, now, [seconds for load, seconds in times if load <= throttle.takes])

@@ -1,5 +1,6 @@
 """Servers that queue, refuse or fail for a while, and what the user is told meanwhile."""
 
+import asyncio
 import random
 import signal
 import subprocess
@@ -41,19 +42,46 @@ def test_a_server_that_queues_is_kept_busy_and_its_latency_is_its_own(slots):
     assert median(second.latencies) == 1
 
 
-@pytest.mark.parametrize("spread", [0.3, 0.6, 1])
-def test_times_that_only_vary_are_never_taken_for_a_queue_for_long(spread):
+@pytest.mark.parametrize("spread", [0.3, 0.6, 1, "two kinds"])
+def test_times_that_only_vary_are_not_taken_for_a_queue_for_long(spread):
     chance = random.Random(0)
-    runs = [simulated(500, duration=lambda: chance.lognormvariate(0, spread)) for _ in range(40)]
-    assert sum(len(run.latencies) for run in runs) >= 0.95 * 40 * 500
-    assert min(run.throttle.learned.calls for run in runs) >= 64
+
+    def duration():
+        return chance.choices([0.2, 1], [3, 7])[0] if spread == "two kinds" else chance.lognormvariate(0, spread)
+
+    runs = [simulated(500, duration=duration) for _ in range(40)]
+    assert all(0.8 < median(run.latencies) < 1.25 for run in runs)
+    assert sum(len(run.latencies) == 500 for run in runs) >= 36
+
+
+def test_easy_cases_at_the_start_are_no_sign_of_a_queue_later():
+    durations = iter([0.3] * 30 + [1] * 270)
+    assert len(simulated(300, duration=lambda: next(durations)).latencies) == 300
+
+
+def test_a_server_that_has_begun_to_queue_is_not_flooded_twice():
+    first = simulated(60, slots=1, known=simulated(500).throttle.learned)
+    assert (first.latencies, first.throttle.learned.calls) == ([1], 1)
+
+
+def test_the_timeout_holds_for_calls_that_only_take_long(cases):
+    async def app(text):
+        return await asyncio.sleep(0.2 * (1 + int(text[1])), text)
+
+    assert list(numbered(cases, 6).run(app, timeout=0.3).results.status) == ["pass"] + ["error"] * 5
 
 
 def test_a_server_that_takes_one_call_at_a_time_causes_no_timeout(api, cases):
     api.slots, api.delay = 1, 0.15
     results = numbered(cases, 14).run(ECHO, timeout=0.4).results
     assert (set(results.status), len(api.requests)) == ({"pass"}, 14)
-    assert (api.peak, results.latency.median() < 2.5 * api.delay) == (4, True)
+    assert (api.peak, results.latency.median() < 2 * api.delay) == (4, True)
+
+
+def test_nor_does_one_that_took_many_in_the_last_run(api, cases):
+    numbered(cases, 40).run(ECHO)
+    api.delay, api._turns = 0.05, asyncio.Semaphore(1)
+    assert cases.run(ECHO, timeout=0.4).pass_rate == 1
 
 
 def test_the_next_run_starts_at_what_the_server_could_take(api, cases):
@@ -132,6 +160,20 @@ def test_an_outage_loses_no_case(api, cases, captions, starts_at, concurrency):
 def test_cases_that_always_make_the_server_fail_are_no_outage(api, cases):
     api.reply = lambda body: Status(500) if last_text(body) in [f"n{n}" for n in range(0, 80, 10)] else last_text(body)
     assert list(numbered(cases, 200).run(ECHO, concurrency=4).failures.calls) == [3] * 8
+
+
+@pytest.mark.parametrize("first", [10, 24])
+def test_nor_are_six_of_them_in_a_row_and_a_run_of_only_those_ends(api, cases, monkeypatch, first):
+    monkeypatch.setattr(throttle, "MAX_OUTAGE_SECONDS", 3 if first == 10 else 0.5)
+    api.reply = lambda body: Status(500) if 0 <= int(last_text(body)[1:]) - first < 6 else last_text(body)
+    assert len(numbered(cases, 30).run(ECHO, name="v1", concurrency=1).failures) == 6
+    monkeypatch.setattr(throttle, "MAX_OUTAGE_SECONDS", 0.5)
+    assert len(cases.run(ECHO, name="v1").failures) == 6
+
+
+def test_first_cases_that_are_too_long_do_not_stop_the_others(api, cases):
+    api.reply = lambda body: Status(400, "prompt is too long") if last_text(body)[1] < "6" else last_text(body)
+    assert numbered(cases, 10).run(ECHO).pass_rate == 0.4
 
 
 LONG = wb.Prompt("{{ input }}", system="A rule of the shop.\n" * 300)

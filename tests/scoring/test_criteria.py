@@ -46,6 +46,8 @@ def score(cases):
         ("__init__", "**`__init__`**.", True),
         ("init", "`__init__`", False),
         ("billing", "_Billing_", True),
+        ("$1,000", "$1000.00", True),
+        ("$1,000", "€1000", False),
         ("102", "10²", False),
         ("9007199254740993", "9007199254740992", False),
     ],
@@ -114,6 +116,15 @@ def test_expected_is_equality_of_the_bare_answer(score, expected, output, same):
         ("0.5", "about .5 kg", True),
         ("1.1.2", "version 1.10.2", False),
         ("1.10", "version 1.10.2", False),
+        ("Python 3.10", "Python 3.1", False),
+        ("Python 3.1", "Python 3.10", False),
+        ("10.000", "10 Filialen", False),
+        ("5 p.m.", "Open 9 a.m.–5 p.m.", True),
+        ("20", "10€-20€", True),
+        ("555 123 4567", "555\u00a0123\u00a04567", True),
+        ("full refund", "<answer>\nYou get a **full** refund\n</answer>", True),
+        ("refund", '```json\n{"a": "Hi,\\nrefund sent"}\n```', True),
+        ("refund", "[" * 60 + "]" * 60, False),
     ],
 )
 def test_phrases_match_at_word_starts_and_numbers_whole(score, phrase, output, found):
@@ -195,6 +206,7 @@ class InvoiceModel(pydantic.BaseModel):
     [
         '{"vendor": "acme", "total": 12.50}',
         '```json\n{"total": "12.5", "vendor": "ACME", "date": null}\n```',
+        '```json\n{"total": 12.5, "vendor": "Acme", "note": "```x```"}\n```',
         {"vendor": "Acme", "total": np.float64(12.5)},
         Invoice("Acme", 12.5),
         InvoiceModel(vendor="Acme", total=12.5),
@@ -216,6 +228,7 @@ def test_each_json_field_is_its_own_criterion(score):
         *[({"a": None}, "{}"), ({"a": None}, '{"a": "None"}'), ({"a": True}, '{"a": 1}'), ([1, 2], "[2, 1]")],
         *[([], "[1]"), ({"ok": False}, '{"ok": "false"}'), ({"ok": "true"}, '{"ok": true}')],
         *[({"errors": {}}, '{"errors": {"a": 1}}'), ([{}], '[{"a": 1}]'), ({"f": "__init__"}, '{"f": "init"}')],
+        ({"f": "init"}, '{"f": "__init__"}'),
     ],
 )
 def test_unlike_json_fails(score, expected, output):

@@ -61,7 +61,9 @@ def test_an_sdks_reply_gives_its_text_its_tool_calls_and_its_usage(cases, reply,
     assert row.cost > 0
 
 
-@pytest.mark.parametrize("part", [MESSAGE.content, COMPLETION.choices[0].message])
+@pytest.mark.parametrize(
+    "part", [MESSAGE.content, MESSAGE.content[1], COMPLETION.choices[0], COMPLETION.choices[0].message]
+)
 def test_a_part_of_a_reply_gives_its_text_too(cases, part):
     cases.add("question")
     assert cases.run(lambda text: part).results.output[0] == "I do not know"
@@ -88,7 +90,12 @@ def test_an_unfinished_completion_is_no_answer(cases, reply, status, says):
 
 @pytest.mark.parametrize(
     ("reply", "output", "status"),
-    [("<think>Not 42?</think>\n\nbilling", "billing", "pass"), ("<think>billing, or", "<think>billing, or", "error")],
+    [
+        ("<think>Not 42?</think>\n\nbilling", "billing", "pass"),
+        ("Not 42?\n</think>\n\nbilling", "billing", "pass"),
+        ("<reasoning>42</reasoning>", "<reasoning>42</reasoning>", "fail"),
+        ("<think>billing, or", "<think>billing, or", "error"),
+    ],
 )
 def test_a_models_reasoning_is_not_its_answer(cases, reply, output, status):
     cases.add("question", expected="billing", must_not_contain="42")
@@ -132,17 +139,39 @@ def test_a_reply_that_is_only_a_tool_call_is_graded_where_a_criterion_looks_at_c
     assert list(cases.run(ASK, judge=judge).results.status) == ["pass", "fail", "pass"]
 
 
-def test_a_search_that_the_server_makes_is_a_tool_call(api, cases):
+@pytest.mark.parametrize(("stop_reason", "output"), [("end_turn", "Let me look\n\nIt rains."), ("refusal", "")])
+def test_a_search_that_the_server_makes_is_a_tool_call(api, cases, stop_reason, output):
     cases.add("question", checks=[{"type": "tools", "never": ["web_search"]}])
     api.reply = lambda body: {
+        "stop_reason": stop_reason,
         "content": [
+            {"type": "text", "text": "Let me look"},
             {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {"query": "rain"}},
             {"type": "web_search_tool_result", "tool_use_id": "s", "content": []},
             {"type": "text", "text": "It rains."},
-        ]
+        ],
     }
     row = cases.run(ASK).results.iloc[0]
     assert (row.status, row.trace) == ("fail", [{"name": "web_search", "args": {"query": "rain"}, "result": []}])
+    assert row.output == output
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        {"function_call": {"name": "refund", "arguments": "{}"}},
+        {"tool_calls": [{"id": "t", "type": "custom", "custom": {"name": "refund", "input": "7"}}]},
+    ],
+)
+def test_openais_other_kinds_of_call_are_calls_too(said):
+    assert [call["name"] for call in wb.Output(completion(content="Done", **said)).trace] == ["refund"]
+
+
+def test_cached_tokens_that_are_reported_in_both_forms_count_once(cases):
+    cases.add("question")
+    usage = {"prompt_tokens": 1010, "cache_read_input_tokens": 1000, "model": "claude-sonnet-5-6"}
+    row = cases.run(lambda _: wb.Output("Hi", usage=usage)).results.iloc[0]
+    assert (row.input_tokens, row.cost) == (1010, pytest.approx(120 / 1e6))
 
 
 @pytest.mark.parametrize(

@@ -172,6 +172,18 @@ class PairedComparison:
         sides = ((self.before, self.pairs.before), (self.after, self.pairs.after))
         return sum(int(np.isin(side.case[side.lost], cases).sum()) for side, cases in sides)
 
+    @cached_property
+    def lapsed(self) -> int:
+        """How many of the excluded cases passed in the first run, and do not in the last."""
+        before, after = self.before.means, self.after.means
+        return sum(bool(before.get(id)) and id in after and not after[id] for id in self.pairs.excluded)
+
+    @property
+    def may_be_worse(self) -> bool:
+        """It would be, if those had broken."""
+        differences = np.append(self.evidence.families[0], -np.ones(self.lapsed))
+        return self.on == "pass" and differences.sum() < 0 and statistics.sign_flip(differences) < ALPHA
+
     def unused_marks(self, end: Literal[0, -1]) -> int:
         """How many of the first or the last run's marks have none in the other to be compared with."""
         table = (self.before, self.after)[end].table
@@ -278,8 +290,7 @@ def _minus(after: Floats, before: Floats) -> Floats:
 
 
 def _shown(side: Side, rows: Ints) -> dict[str, tuple[int | None, float | None]]:
-    means = np.where(np.isnan(side.mean), None, side.mean)  # type: ignore[call-overload]
-    return dict(zip(side.ids, zip(rows.tolist(), means.tolist(), strict=True), strict=True))
+    return dict(zip(side.ids, zip(rows.tolist(), side.means.values(), strict=True), strict=True))
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Two runs case by case: what each case is worth in each, and why some cannot be compared."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,6 +46,10 @@ class Side:
         self.crashes = int(crashed.sum())
         self.value = np.where(self.lost, np.nan, value)
         self.mean = self.mean_if(np.nan)
+
+    @cached_property
+    def means(self) -> dict[str, float | None]:
+        return {id: None if math.isnan(mean) else mean for id, mean in zip(self.ids, self.mean.tolist(), strict=True)}
 
     def tries_if(self, assumed: float) -> Ints:
         """How many of each case's repeats have a value, if those lost to errors had this one."""

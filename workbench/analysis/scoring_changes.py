@@ -80,7 +80,7 @@ def _is_contradicted(results: Sequence[Result], retrials: Retrials) -> bool:
     """Time after time, since a check that asks a model may waver."""
     results = [result for result in results if result.criteria and result.output and not result.masked]
     for _ in range(_CONFIRMATIONS):
-        again = zip(results, retrials.graded(results, checks_only=True) if results else (), strict=True)
+        again = zip(results, retrials.graded(results, retrials.cases, checks_only=True), strict=True)
         results = [stored for stored, now in again if _differ(stored, now)][:3]
     return bool(results)
 

@@ -1,7 +1,10 @@
 """The intervals and the one test behind every figure. docs/statistics.md explains the choices."""
 
 import math
+from collections import Counter
+from collections.abc import Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,13 +67,36 @@ def holm(p_values: Floats) -> Floats:
     return np.minimum(stepped, 1.0)[order.argsort()]
 
 
-def fisher(passed: int, tries: int, other_passed: int, other_tries: int) -> float:
-    """The chance that two sets of tries at one case differ this much in this direction, if only luck divides them."""
-    if passed * other_tries < other_passed * tries:
-        return fisher(other_passed, other_tries, passed, tries)
-    passes, total = passed + other_passed, tries + other_tries
-    ways = (math.comb(tries, k) * math.comb(other_tries, passes - k) for k in range(passed, min(tries, passes) + 1))
-    return sum(ways) / math.comb(total, passes)
+class Tries(NamedTuple):
+    passed: int
+    made: int
+
+
+def chance_of_fall(cases: Sequence[tuple[Tries, Tries]]) -> float:
+    """That the later tries would pass this seldom, if only luck divided each case's earlier tries from its later.
+
+    It is Fisher's exact test, one-sided, summed over the cases.
+    """
+    chances, seen = np.ones(1), 0
+    for (before, after), alike in Counter(cases).items():
+        passes, made = before.passed + after.passed, before.made + after.made
+        if 0 < passes < made:
+            ways = [
+                math.comb(after.made, k) * math.comb(before.made, passes - k)
+                for k in range(min(passes, after.made) + 1)
+            ]
+            own = np.array([way / math.comb(made, passes) for way in ways])
+            for bit in f"{alike:b}"[::-1]:  # The sum over so many like cases, by repeated squaring.
+                if bit == "1":
+                    chances = _convolved(chances, own)
+                own = _convolved(own, own)
+            seen += alike * after.passed
+    return float(np.clip(chances[: seen + 1].sum(), 0, 1))
+
+
+def _convolved(one: Floats, other: Floats) -> Floats:
+    size = len(one) + len(other) - 1
+    return np.fft.irfft(np.fft.rfft(one, size) * np.fft.rfft(other, size), size)
 
 
 def by_family(values: Floats, family: NDArray[np.int64]) -> tuple[Floats, Floats]:

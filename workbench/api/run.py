@@ -237,7 +237,8 @@ class Run:
 
         __tracebackhide__ = True  # pytest then points at the user's own line.
         if isinstance(baseline, str):
-            baseline = Run(self._store, baseline_named(self._store.folder, baseline, self._stored.info.id))
+            info = self._stored.info
+            baseline = Run(self._store, baseline_named(self._store.folder, baseline, info.split, info.id))
         if baseline is not None and not isinstance(baseline, Run):
             raise WorkbenchError(f"baseline={baseline!r} is not a run. Pass a run, or its name.")
         limits = Limits(overall, category, label, max_drop, max_errors, max_unscored, confirm)
@@ -248,7 +249,7 @@ class Run:
 
     def pin(self) -> None:
         """Keep this run in the set's `pinned` folder, which git tracks, as the baseline of its name."""
-        pin(self._store.folder, self._stored)
+        pin(self._store.folder, self._stored, self._store.snapshot().cases)
 
     def export(self, path: str | os.PathLike[str]) -> Path:
         """Write `results` as .csv, .xlsx or any format that a set exports to, and return the path."""

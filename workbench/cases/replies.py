@@ -3,14 +3,17 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 import msgspec
 
 from workbench.cases import values
 
-_THINKING = "(?:think|thinking|reasoning)"
-_OPENS, _CLOSES = re.compile(rf"<{_THINKING}>"), re.compile(rf"</{_THINKING}>")
+_THINKS = re.compile(r"\s*(?:<think>|\[THINK\])")
+_HAS_THOUGHT = re.compile(r"</think>|\[/THINK\]")
+_ANY_REASONING = r"(?:think|thinking|thoughts?|reasoning|scratchpad)[>\]]"
+_OPENS, _CLOSES = (re.compile(start + _ANY_REASONING, re.IGNORECASE) for start in (r"[<\[]", r"[<\[]/"))
 _FINISH_REASONS = {"length": "max_tokens", "content_filter": "refusal", "tool_calls": "tool_use"}
 _CALL_KEYS = {
     "name": ("name", "tool", "tool_name"),
@@ -51,6 +54,7 @@ class _Message(msgspec.Struct):
 
     content: str | list[_Block] | None = None
     tool_calls: list[Any] | None = None
+    function_call: Any = None
     refusal: str | None = None
     stop_reason: str | None = None
     stop_details: _StopDetails | None = None
@@ -74,16 +78,21 @@ def read(value: Any) -> Reply | None:
 
 
 def after_reasoning(text: str) -> str | None:
-    """What follows the `<think>` block with which some models begin. None if the block never ends."""
-    if not _OPENS.match(text.lstrip()):
-        return text
-    closing = _CLOSES.search(text)
-    return text[closing.end() :].lstrip() if closing else None
+    """What follows the `<think>` block with which some models begin. None if the block never ends.
+
+    A server's chat template may have supplied the opening tag, so that only the closing one is in the reply.
+    """
+    closing = _HAS_THOUGHT.search(text)
+    if _THINKS.match(text):
+        return text[closing.end() :].lstrip() if closing else None
+    if closing and not _THINKS.search(text, 0, closing.start()) and text[closing.end() :].startswith("\n"):
+        return text[closing.end() :].lstrip()
+    return text
 
 
 def outside_reasoning(text: str) -> str:
     """For a reply that must be JSON, and may quote such tags: only what cannot be part of any reasoning."""
-    if values.container(text) is not None:
+    if values.shallow_container(text.strip().strip("`").removeprefix("json")) is not None:
         return text
     return _OPENS.split(_CLOSES.split(text)[-1])[0]
 
@@ -91,8 +100,9 @@ def outside_reasoning(text: str) -> str:
 def tool_call(given: Any) -> dict[str, Any]:
     """An entry of a trace as `name`, `args` and `result`, from any of the usual names for those."""
     call = dict(given) if isinstance(given, dict) else {}
-    if isinstance(call.get("function"), dict):
-        call |= call.pop("function")
+    for wrapper in ("function", "custom"):
+        if isinstance(call.get(wrapper), dict):
+            call |= call.pop(wrapper)
     for ours, theirs in _CALL_KEYS.items():
         if name := next((name for name in theirs if name in call), None):
             call[ours] = call.pop(name)
@@ -105,6 +115,10 @@ def tool_call(given: Any) -> dict[str, Any]:
 
 
 def _taken_apart(value: Any) -> Reply | None:
+    if type(value).__name__ == "Choice":
+        return _from_choices([value])
+    if type(value).__name__ == "TextBlock":
+        return _from_message({"content": [value]})
     if isinstance(value, list):
         blocks = bool(value) and all(type(item).__name__.endswith("Block") for item in value)
         return _from_message({"content": value}) if blocks else None
@@ -123,13 +137,17 @@ def _taken_apart(value: Any) -> Reply | None:
 def _from_message(value: Any) -> Reply:
     message = msgspec.convert(value, _Message, from_attributes=True)
     blocks = [_Block("text", message.content)] if isinstance(message.content, str) else message.content or []
-    text = "".join(block.text for block in blocks if block.type in ("text", "output_text"))
+    # Neighbouring blocks are pieces of one passage, as around a citation. A tool call between them ends a passage.
+    passages = groupby(blocks, lambda block: block.type in ("text", "output_text"))
+    text = "\n\n".join("".join(block.text for block in passage) for is_text, passage in passages if is_text)
+    asked = message.tool_calls or filter(None, [message.function_call])
+    calls = [tool_call(values.plain(call)) for call in asked] or _calls(blocks)
     refusal = message.refusal or next((block.refusal for block in blocks if block.refusal), None)
     if refusal or message.stop_reason == "refusal":
         details = message.stop_details or _StopDetails()
         said = ": ".join(filter(None, (details.category, details.explanation, refusal)))
-        return Reply(text, stop_reason="refusal", refusal=said or None)
-    calls = [tool_call(values.plain(call)) for call in message.tool_calls or ()] or _calls(blocks)
+        # A call in a refused reply is not to be made, but one that the server has made already did happen.
+        return Reply(text, [call for call in calls if "result" in call], "refusal", said or None)
     return Reply(text, calls, message.stop_reason)
 
 

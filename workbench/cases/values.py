@@ -140,6 +140,14 @@ def container(written: str) -> Any:
     return None
 
 
+def shallow_container(written: str) -> Any:
+    """For a model's text, in which nesting past the limit is no error: it is then just text."""
+    try:
+        return container(written)
+    except ValueError:
+        return None
+
+
 def answer(value: Any) -> Any:
     """A JSON object or list, or else text. Numbers are kept as text, since a spreadsheet cannot tell them apart."""
     value = plain(value)

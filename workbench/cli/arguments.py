@@ -36,7 +36,8 @@ def named_runs(cases: EvalSet, names: Sequence[str]) -> list[Run]:
     runs, store = cases.runs, cases._store
     chosen = [runs[name] for name in names]
     if len(chosen) > 1:
-        chosen[0] = workbench.Run(store, baseline_named(store.folder, names[0], chosen[-1]._stored.info.id))
+        last = chosen[-1]._stored.info
+        chosen[0] = workbench.Run(store, baseline_named(store.folder, names[0], last.split, last.id))
     return chosen
 
 

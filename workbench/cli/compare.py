@@ -18,7 +18,9 @@ def run(options: Namespace) -> int:
     from workbench.analysis.baseline import incomparable
 
     change = workbench.compare(*named_runs(existing_set(options.set), [options.first, *options.later]), on=options.on)
-    status = 2 if incomparable(change._comparison) else 1 if change.verdict == "worse" else 0
+    status = 1 if change.verdict == "worse" else 2 if change._comparison.may_be_worse else 0
+    if incomparable(change._comparison):
+        status = 2
     if options.json:
         figures = {name: getattr(change, name) for name in ("verdict", "delta", "interval", "p_value")}
         cases = {name: list(getattr(change, name)["id"]) for name in ("fixed", "broken", "excluded")}

@@ -56,7 +56,7 @@ def run(options: Namespace) -> int:
     report = destination(options.report) if options.report else None
     baseline = None
     if options.baseline:
-        baseline = workbench.Run(cases._store, baseline_named(cases._store.folder, options.baseline))
+        baseline = workbench.Run(cases._store, baseline_named(cases._store.folder, options.baseline, options.split))
     with redirect_stdout(sys.stderr):  # Whatever the target prints must stay out of the JSON.
         result = cases.run(load(options.target), **_settings(options))
         gate = rule(result._run, limits, baseline._run if baseline else None, result._retrials)

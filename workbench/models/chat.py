@@ -14,8 +14,13 @@ from typing import Any, NotRequired, Protocol, TypedDict, runtime_checkable
 from workbench.cases.trials import Failure, Role
 from workbench.cases.values import digest
 
-CUT_OFF = ("max_tokens", "model_context_window_exceeded", "pause_turn", "schema_enforcement_failed")
-"""Stop reasons that leave a reply unfinished."""
+CUT_OFF: dict[str | None, str] = {
+    "max_tokens": "Raise the model's max_tokens, or ask for less",
+    "model_context_window_exceeded": "Send less, or use a model with a longer context",
+    "pause_turn": "Let the server's tools do less, as with max_uses",
+    "schema_enforcement_failed": "Simplify the schema, or run the case again",
+}
+"""Stop reasons that leave a reply unfinished, and what to do about each."""
 
 
 class Chat(TypedDict):

@@ -17,7 +17,7 @@ def usage_of(output: Output) -> Usage:
     sent, written = _count(given, "input_tokens", "prompt_tokens"), _count(given, "output_tokens", "completion_tokens")
     # Anthropic counts cached tokens beside the input, and OpenAI within it.
     read, cached = _count(given, "cache_read_input_tokens") or 0, _count(given, "cache_creation_input_tokens") or 0
-    if sent is not None:
+    if sent is not None and "prompt_tokens" not in given:
         sent += read + cached
     read = read or _count(given.get("prompt_tokens_details") or given.get("input_tokens_details"), "cached_tokens") or 0
 

@@ -25,8 +25,6 @@ class Attempt:
     started: float | None = None
     returned: bool = False
     seconds: float = 0
-    queued: bool = False
-    """It waited at the server behind our other calls, so its time is not the target's latency."""
     value: Any = None
     error: BaseException | None = None
     cancel: Callable[[], object] | None = None

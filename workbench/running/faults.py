@@ -87,6 +87,11 @@ def meaning(error: BaseException, from_provider: bool) -> Meaning:
     return "retry" if dropped or status in (408, 409) or (status or 0) >= 500 else "error"
 
 
+def is_too_long(error: BaseException) -> bool:
+    """Then it is the case's fault, even if the cases before it had the same."""
+    return any(sign in describe(error).lower() for sign in ("too long", "context size", "context length"))
+
+
 def _spent(error: BaseException) -> str | None:
     """The remedy, if the account can pay for no more calls."""
     if status_of(error) not in (400, 402, 429):

@@ -60,6 +60,7 @@ class Lane:
         self._cache_is_cold = True
         self._answered: deque[tuple[float, float]] = deque(maxlen=MOST)
         """When each of the latest calls started and ended."""
+        self._loads: dict[tuple[str, int], int] = {}
         self.paused = False
         self.seconds = self.cpu_seconds = 0.0
 
@@ -69,8 +70,14 @@ class Lane:
 
     @property
     def backed_up(self) -> bool:
-        """More calls are waiting than could be sent now."""
+        """More calls are waiting than could be sent now. In an outage, one that has not failed is always wanted."""
+        if self._throttle.is_down:
+            return self._has_untried
         return bool(self._ready) and len(self._ready) + len(self._flying) > self._throttle.window
+
+    @property
+    def _has_untried(self) -> bool:
+        return any(call.first_failed is None for call in self._ready)
 
     @property
     def wait(self) -> Wait | None:
@@ -93,6 +100,14 @@ class Lane:
         self._ready = deque(call for call in self._ready if not call.opens)
         self._later = sorted(entry for entry in self._later if not entry[2].opens)
         return before - len(self._ready) - len(self._later)
+
+    def queued(self) -> list[tuple[str, int]]:
+        """The trials whose call waited at the server behind our others, by id and repeat.
+
+        They are picked by the load alone, when all the evidence is in, so the times of the others are not biased.
+        """
+        takes = self._throttle.takes
+        return [trial for trial, load in self._loads.items() if load > takes]
 
     def trust(self) -> None:
         """The endpoint is known to work, so no run of faults can mean that every case would fail."""
@@ -140,7 +155,7 @@ class Lane:
         """At a server that may queue, a call's time runs from when the last of those ahead of it was answered."""
         if self._timeout is None or call.started is None or now - call.started <= self._timeout:
             return False
-        if not self._throttle.may_queue:
+        if not self._throttle.excuses(call.sent):
             return True
         ahead = (ended for started, ended in self._answered if started < call.started + _SAME_BURST_SECONDS)
         return now - max(ahead, default=0) > self._timeout
@@ -206,7 +221,8 @@ class Lane:
                 self._answered.append((started, now))
                 self._retries.succeeded(started)
                 self._throttle.succeeded(call.sent, now, cpu_seconds)
-                call.queued = self._throttle.queued(call.sent)
+                if call.opens and call.trial and call.sent and call.sent.load > 1:
+                    self._loads[call.trial.id, call.trial.repeat] = call.sent.load
                 self.seconds += call.seconds
                 self.cpu_seconds += cpu_seconds
             else:
@@ -218,7 +234,7 @@ class Lane:
     def _settle(self, call: Attempt) -> None:
         try:
             if call.error is not None and (
-                again := self._retries.again(call, call.error, len(self._flying), monotonic())
+                again := self._retries.again(call, call.error, len(self._flying), lambda: self._has_untried)
             ):
                 when, retry = again
                 heapq.heappush(self._later, (when, id(retry), retry))

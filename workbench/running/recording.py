@@ -55,6 +55,8 @@ def record(
                 info.finished = runner.tally.done == info.planned
             finally:
                 info.seconds = monotonic() - began
+                for key in results.keys() & runner.queued():
+                    results[key].latency = None
                 stored = journal.close(snapshot.table, list(results.values()))
                 if collected := runner.collected():
                     strike_collected(store.folder, collected)

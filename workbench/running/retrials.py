@@ -1,15 +1,16 @@
 """A run's target and scorers, used again after it has ended. Nothing is stored."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 from workbench.cases.results import Result, to_result, to_trial
-from workbench.cases.schema import Case
+from workbench.cases.schema import JUDGED, Case
 from workbench.cases.trials import Trial
-from workbench.cases.values import known_to_differ
+from workbench.cases.values import encode, known_to_differ
 from workbench.errors import WorkbenchError
 from workbench.running.plan import Plan, secrets_for
 from workbench.running.reuse import regraded
@@ -20,13 +21,18 @@ from workbench.store.run_store import StoredRun
 TRIES = 10
 
 
+class _Try(NamedTuple):
+    passed: bool | None
+    """None if it was lost to an error that is not the target's."""
+    same_output: bool
+
+
 class Retrials:
     """What it learns and what it spends are kept, so asking again costs nothing more."""
 
     def __init__(self, folder: Folder, run: StoredRun, plan: Plan, progress: Progress) -> None:
         self._folder, self._run, self._plan, self._progress = folder, run, plan, progress
-        self._tries: defaultdict[str, list[bool | None]] = defaultdict(list)
-        """By case: whether each further try passed. None for one that was lost to an error not of the target's."""
+        self._tries: defaultdict[str, list[_Try]] = defaultdict(list)
         self._spent = 0.0
         self._latest: dict[tuple[str, int], Trial] = {}
 
@@ -58,8 +64,7 @@ class Retrials:
         """Call each case again until it passes, or fails, or has had its tries. Raises if that is cut short."""
 
         def open_cases() -> list[Case]:
-            tried = ((id, self._tries[id]) for id in ids)
-            return [self.cases[id] for id, tries in tried if passes not in tries and len(tries) < TRIES]
+            return [self.cases[id] for id in ids if not self.changed_back(passes, id) and len(self._tries[id]) < TRIES]
 
         if not open_cases():
             return
@@ -67,27 +72,41 @@ class Retrials:
             while cases := open_cases():
                 ended = self._finish(runner, cases, [Trial(case["id"]) for case in cases])
                 for trial in ended:
-                    status, error_in, *_ = trial.verdict()
-                    self._tries[trial.id].append(status == "pass" if error_in in (None, "target") else None)
+                    row = to_result(trial)
+                    passed = row.status == "pass" if row.error_in in (None, "target") else None
+                    self._tries[trial.id].append(_Try(passed, _said(row) in self._graded_outputs))
                 if len(ended) < len(cases):
                     raise _over_budget()
 
     def changed_back(self, passes: bool, id: str) -> bool | None:
-        """None if too few tries have come to a verdict to say."""
-        tries = self._tries[id]
-        return True if passes in tries else False if 2 * tries.count(not passes) > TRIES else None
+        """None if too few tries have come to a verdict to say.
 
-    def graded(self, results: Sequence[Result], checks_only: bool = False) -> list[Result]:
-        """Outputs, of this run or another, as this run's criteria and scorers grade them now."""
+        Where the output is the run's own, only the judge has changed its mind, so most of its verdicts must agree.
+        """
+        tries = self._tries[id]
+        if _Try(passes, False) in tries or tries.count(_Try(passes, True)) > 1 + tries.count(_Try(not passes, True)):
+            return True
+        return False if 2 * sum(each.passed is not None for each in tries) > TRIES else None
+
+    def graded(self, results: Sequence[Result], by: Mapping[str, Case], checks_only: bool = False) -> list[Result]:
+        """Outputs, of this run or another, as this run's scorers grade them now by the criteria of these cases."""
+        if not results:
+            return []
         plan = replace(self._plan, target=None)
         if checks_only:
             plan = replace(plan, judge=None, budget=None, via=None)
-        cases = [self.cases[result.id] for result in results]
+        cases = [by[result.id] for result in results]
+        if not (checks_only or plan.judge_needed_by or all(case.keys().isdisjoint(JUDGED) for case in cases)):
+            raise WorkbenchError("The run has no judge for those criteria.")
         trials = [regraded(to_trial(result), case, plan) for result, case in zip(results, cases, strict=True)]
         with self._runner(plan) as runner:
             if len(ended := self._finish(runner, cases, trials)) < len(trials):
                 raise _over_budget()
         return list(map(to_result, ended))
+
+    @cached_property
+    def _graded_outputs(self) -> set[bytes]:
+        return {_said(row) for row in self._run.results() if row.status in ("pass", "fail")}
 
     @contextmanager
     def _runner(self, plan: Plan) -> Iterator[Runner]:
@@ -115,6 +134,10 @@ class Retrials:
         runner.add(cases, trials)
         runner.wait()
         return [self._latest[key] for trial in trials if (key := (trial.id, trial.repeat)) in self._latest]
+
+
+def _said(row: Result) -> bytes:
+    return encode([row.id, row.output, row.context, row.trace])
 
 
 def _over_budget() -> WorkbenchError:

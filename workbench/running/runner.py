@@ -140,6 +140,10 @@ class Runner:
                 self._changed.wait(_TICK_SECONDS)
                 self._changed.clear()
 
+    def queued(self) -> list[tuple[str, int]]:
+        """By id and repeat: the trials whose time was mostly a wait behind our other calls."""
+        return self._target_lane.queued() if isinstance(self._target_lane, Lane) else []
+
     def collected(self) -> set[str]:
         """The batch requests whose results have been taken."""
         return {id for lane in self._lanes.values() if isinstance(lane, BatchLane) for id in lane.collected}
@@ -234,7 +238,7 @@ class _Task:
         attempt = yield callee, request, role
         reply = attempt.value if role == "check" else as_reply(attempt.value)
         usage = usage_of(reply) if isinstance(reply, Output) else Usage()
-        usage.calls, usage.seconds = attempt.number, 0 if attempt.queued else attempt.seconds
+        usage.calls, usage.seconds = attempt.number, attempt.seconds
         if (sum_so_far := self._trial.usage.setdefault(role, usage)) is not usage:
             sum_so_far.add(usage)
         if usage.cost:

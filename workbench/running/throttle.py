@@ -20,6 +20,7 @@ class Throttle:
     def __init__(self, endpoint: Endpoint, cap: int | None, known: Capacity | None = None) -> None:
         self._cap = cap or MOST
         self._threads = cap is None and not endpoint.is_async
+        self._is_new_server = cap is None and known is None and endpoint.may_queue and endpoint.function is None
         self._crowding = None
         self._allowed: float = self._cap
         """What the provider accepts."""
@@ -29,7 +30,8 @@ class Throttle:
             if known.refused:
                 self._allowed, self._growth = known.calls, 0.25 / known.calls
         elif cap is None:
-            self._crowding = Crowding(_first_limit(endpoint), endpoint.may_queue)
+            # A lone first call shows how long a server takes unloaded, or whether a function waits or computes.
+            self._crowding = Crowding(1 if self._is_new_server or self._threads else FIRST_WINDOW, endpoint.may_queue)
         self._held_until: float | None = None
         self._before_hold = 0.0
         self._refused_rounds = 0
@@ -55,8 +57,8 @@ class Throttle:
         return Capacity(int(min(allowed, takes)), refused=allowed < takes, found_full=self._crowding.found_full)
 
     @property
-    def may_queue(self) -> bool:
-        return self._crowding is not None and self._crowding.may_queue
+    def is_down(self) -> bool:
+        return self._down_since is not None
 
     def admits(self, flying: int, now: float) -> bool:
         if self._held_until is not None and now >= self._held_until:
@@ -85,8 +87,18 @@ class Throttle:
             self._allowed = min(self._allowed + self._growth, self._cap)
             self._growth = min(FASTEST_GROWTH, self._growth * (1 + 1 / self._allowed))
 
-    def queued(self, call: Sent | None) -> bool:
-        return bool(self._crowding and call and self._crowding.queued(call))
+    @property
+    def takes(self) -> int:
+        """On the evidence so far, how many calls can be in flight without waiting behind each other."""
+        return self._crowding.takes if self._crowding else self._cap
+
+    def excuses(self, overdue: Sent | None) -> bool:
+        """Whether the call may be in a queue: one is suspected, or it is among a server's first few."""
+        if self._crowding is None or overdue is None:
+            return False
+        self._crowding.note_overdue(overdue)
+        is_early = self._is_new_server and overdue.load <= 4 and self._successes <= 4
+        return overdue.load > self._crowding.limit or is_early
 
     def refused(self, retry_after: float, flying: int, now: float) -> float | None:
         """Hold the window at what the provider is accepting. Returns when to try again, or None to give up."""
@@ -116,9 +128,3 @@ class Throttle:
         """How many seconds it is until a refused or failed call is made again. 0 if nothing is held back."""
         until = self._next_probe if self._down_since is not None else self._held_until or -math.inf
         return max(until - now, 0)
-
-
-def _first_limit(endpoint: Endpoint) -> int:
-    """A lone first call shows how long a server takes unloaded, or whether a function on threads waits or computes."""
-    is_unknown_server = endpoint.may_queue and endpoint.function is None
-    return 1 if is_unknown_server or not endpoint.is_async else FIRST_WINDOW

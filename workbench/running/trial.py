@@ -25,7 +25,7 @@ async def run_trial(case: Case, trial: Trial, target: Target | None, scorers: Se
             trial.answer = await target.answer(case, call)
         answer = trial.answer
         if answer.stop_reason in CUT_OFF:
-            reason = f"the reply was cut off ({answer.stop_reason}). Raise the model's max_tokens, or ask for less"
+            reason = f"the reply was cut off ({answer.stop_reason}). {CUT_OFF[answer.stop_reason]}"
             raise CallFailed(Failure("target", reason))
 
         grades: list[Grade] = []

@@ -64,8 +64,8 @@ def clue(case: Case, output: str, context: Sequence[Any]) -> str | None:
 
 def parse_json(text: str, fenced: bool = True) -> Any:
     """The JSON in the text or, if allowed, in its only code fence. NOT_JSON if there is none."""
-    parts = _FENCE.split(text, 3) if fenced else []
-    for candidate in [text, parts[1]] if len(parts) == 3 else [text]:
+    opening = _FENCE.search(text) if fenced else None
+    for candidate in [text, text[opening.end() : text.rfind("```")]] if opening else [text]:
         try:
             return decode(str(candidate))
         except (msgspec.DecodeError, RecursionError):
@@ -107,4 +107,4 @@ def same_value(found: Any, expected: Any) -> bool:
         return isinstance(found, list) and len(found) == len(expected) and all(map(same_value, found, expected))
     if isinstance(expected, bool | None) or isinstance(found, bool) or not isinstance(found, str | int | float):
         return found is expected
-    return same_answer(str(found), str(expected))
+    return same_answer(str(found), str(expected), emphasis=False)

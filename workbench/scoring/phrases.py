@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from html import unescape
 from typing import TYPE_CHECKING, Any
 
-from workbench.cases.values import container, dumps
+from workbench.cases.values import dumps, shallow_container
 from workbench.scoring.text import UNSPACED, searchable
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MAX_MARKDOWN = 1_000_000
 """Characters: about twice the longest reply that a model can give."""
-_MARKUP = re.compile(r"[*_`~\[<>\\&]")
+_MARKUP = re.compile(r"[*_`~\[<>\\&\u00a0\u2009\u202f]")
 _BLOCK_TAG = re.compile(r"</?(?:br|p|div|li|t[dhr]|h\d)\b", re.IGNORECASE)
 _TAG = re.compile("<[^<>]*>")
 _GROUPED_OR_DECIMAL = re.compile(
@@ -26,8 +26,11 @@ _GROUPED_OR_DECIMAL = re.compile(
     r"(?![0-9]|\.[0-9]|,[0-9]{3})"
 )
 _NUMBER_GOES_ON = re.compile(r"\d|\.\d|,\d{3}(?!\d)")
-_MINUS_BEFORE = re.compile(r"(?<![^\W_])(?<![-%°)\]])-[$€£¥]?\Z")
-"""After a word or a number, as in "3-5 days", a dash is no sign."""
+_MINUS_BEFORE = re.compile(r"""(?:^|[ (\[{=:,*_`<>~≈]|(?<![0-9])["'$€£¥])-[$€£¥]?\Z""")
+"""Anywhere else, as in "3-5 days" or "9 a.m.-5 p.m.", a dash is no sign."""
+_AS_SPELLED = re.compile(r"[a-z] [0-9]+\.[0-9]|[0-9]\.[0-9]{2}0\b")
+"""A phrase whose zeros may matter: "Python 3.10", or "10.000" with a point between the thousands."""
+_THOUSANDS_SPACE = re.compile(r"(?<=[0-9])[\u00a0\u2009\u202f](?=[0-9]{3}(?![0-9]))")
 
 
 class TooLong(ValueError):
@@ -49,9 +52,12 @@ def as_displayed(text: str) -> str:
     """Without Markdown's markup. Of JSON, each key and value on its own, with its escapes undone."""
     if len(text) > MAX_MARKDOWN:
         raise TooLong(f"the reply has over {MAX_MARKDOWN:,} characters, too many to read as Markdown. Ask for less")
-    if (data := container(text)) is not None:
-        text = "\n\n;\n\n".join(_leaves(data))
-    return "".join(map(_words, _markdown().parse(text)))
+    return _THOUSANDS_SPACE.sub(",", "".join(map(_words, _markdown().parse(_unescaped(text)))))
+
+
+def _unescaped(text: str) -> str:
+    data = shallow_container(text)
+    return text if data is None else "\n\n;\n\n".join(_leaves(data))
 
 
 def _leaves(data: Any) -> Iterator[str]:
@@ -69,7 +75,9 @@ def _leaves(data: Any) -> Iterator[str]:
 def _words(token: Token) -> str:
     if token.children is not None:
         return "".join(map(_words, token.children))
-    if token.type.startswith("html"):
+    if token.type == "fence":
+        return _unescaped(token.content) + "\n"
+    if token.type == "html_inline":
         return unescape(_TAG.sub(lambda tag: " " if _BLOCK_TAG.match(tag[0]) else "", token.content))
     return f"{token.content}\n" if token.block or token.type.endswith("break") else token.content
 
@@ -78,13 +86,14 @@ def _words(token: Token) -> str:
 def _markdown() -> MarkdownIt:
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark").enable("strikethrough")
+    # Models wrap Markdown in tags such as <answer>, inside which a block of HTML would leave it unread.
+    return MarkdownIt("commonmark").enable("strikethrough").disable("html_block")
 
 
 def contains(text: str, phrase: str) -> bool:
     """The text is in the form that `searchable` gives."""
-    phrase, has_number = _sought(phrase)
-    if has_number:
+    phrase, as_numbers = _sought(phrase)
+    if as_numbers:
         text = _plain_numbers(text)
     start = text.find(phrase)
     while start >= 0:
@@ -96,7 +105,9 @@ def contains(text: str, phrase: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _sought(phrase: str) -> tuple[str, bool]:
-    return _plain_numbers(searchable(phrase)), any(map(str.isdigit, phrase))
+    phrase = searchable(phrase)
+    as_numbers = any(map(str.isdigit, phrase)) and not _AS_SPELLED.search(phrase)
+    return _plain_numbers(phrase) if as_numbers else phrase, as_numbers
 
 
 def _plain_numbers(text: str) -> str:
@@ -122,7 +133,7 @@ def _starts_well(text: str, start: int, phrase: str) -> bool:
     if phrase.removeprefix("-").lstrip("$€£¥")[:1].isdigit():
         if phrase[0] == "-":
             return not _in_a_word(before)
-        if _MINUS_BEFORE.search(text, max(start - 2, 0), start):
+        if _MINUS_BEFORE.search(text, max(start - 3, 0), start):
             return False
         if before in ".," and text[max(start - 2, 0)].isdigit() and phrase[0].isdigit():
             return before == "," and not _NUMBER_GOES_ON.match(text, start - 1)

@@ -2,14 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from decimal import Decimal
 
 _QUOTES = {'"': '"', "'": "'", "`": "`", "«": "»", "「": "」", "„": '"'}
 _WRAPPERS = _QUOTES | {"*": "*", "_": "_"}
 _DASHES, _INVISIBLE = "−\u2010\u2012–", "\u00ad\u200b\u2060\ufeff"
 _TYPOGRAPHY = str.maketrans("‘’“”" + _DASHES, "''\"\"" + "-" * len(_DASHES), _INVISIBLE)
-_THOUSANDS_SPACE = re.compile(r"(?<=[0-9])[\u00a0\u2009\u202f](?=[0-9]{3}(?![0-9]))")
 _NOT_RAISED = re.compile("[^²³¹⁰-₟]+")  # NFKC would turn 10² into 102.
 _NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:e[+-]?\d{1,3})?", re.ASCII)
 _HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
@@ -20,7 +19,6 @@ _IDEOGRAPH = re.compile(f"([{_HAN_AND_KANA}])")
 
 def fold(text: str) -> str:
     if not text.isascii():
-        text = _THOUSANDS_SPACE.sub(",", text)
         text = _NOT_RAISED.sub(lambda part: unicodedata.normalize("NFKC", part[0]), text).translate(_TYPOGRAPHY)
     return text.casefold()
 
@@ -50,21 +48,22 @@ def as_number(bare_text: str) -> Decimal | None:
     return Decimal(bare_text.replace(",", "")) if _NUMBER.fullmatch(bare_text) else None
 
 
-def answer_key(text: str) -> str | Decimal:
+def answer_key(text: str) -> Hashable:
     """For grouping texts that give one answer."""
     return _as_key(bare(text))
 
 
-def _as_key(bare_text: str) -> str | Decimal:
-    return bare_text if (number := as_number(bare_text)) is None else number
+def _as_key(bare_text: str) -> Hashable:
+    amount = bare_text.lstrip("$€£¥").rstrip("%€ ")
+    return bare_text if (number := as_number(amount)) is None else (bare_text.replace(amount, "#"), number)
 
 
-def same_answer(output: str, expected: str) -> bool:
+def same_answer(output: str, expected: str, emphasis: bool = True) -> bool:
     """An output may add emphasis. Stars and underscores in what is expected, as in `__init__`, are part of it."""
     if output == expected:
         return True
     *_, wanted = _unwrapped(expected, _QUOTES)
-    return _as_key(wanted) in map(_as_key, _unwrapped(output, _WRAPPERS))
+    return _as_key(wanted) in map(_as_key, _unwrapped(output, _WRAPPERS if emphasis else _QUOTES))
 
 
 def searchable(text: str) -> str:

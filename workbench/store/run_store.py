@@ -17,12 +17,13 @@ import msgspec
 from workbench.cases import columns
 from workbench.cases.results import RESULT_SHAPES, Criterion, Result
 from workbench.cases.schema import FIELDS, SHAPES, TESTED, Case
+from workbench.cases.selection import select
 from workbench.cases.values import encode, known_to_differ
 from workbench.errors import WorkbenchError, nearest
 from workbench.redaction import MASK
 from workbench.store import disk, versions
 from workbench.store.folder import Folder
-from workbench.wording import tell
+from workbench.wording import count, tell
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -198,17 +199,23 @@ def full_runs(folder: Folder) -> list[StoredRun]:
     return [run for run in list_runs(folder) if run.info.full]
 
 
-def pin(folder: Folder, run: StoredRun) -> None:
-    """Copy the run to where git sees it. An earlier pin of that name goes back among the local runs."""
+def pin(folder: Folder, run: StoredRun, active: Sequence[Case]) -> None:
+    """Copy the run to where git sees it. An earlier pin of that name and split goes back among the local runs."""
     with folder.locked(), disk.writing(folder.pinned):
-        namesakes = [other for other in list_runs(folder) if other.info.name == run.info.name]
-        replaced = [other for other in namesakes if other.info.id != run.info.id and is_pinned(folder, other)]
+        pins = [other for other in list_runs(folder) if other.info.name == run.info.name and is_pinned(folder, other)]
+        replaced = [
+            other
+            for other in pins
+            if other.info.id != run.info.id and {other.info.split, run.info.split} != {"dev", "holdout"}
+        ]
         for other in replaced:
-            if lesser := [way for way in run.info.apart if way not in (*other.info.apart, "with hold-out")]:
+            wanted = {case["id"] for case in select(active, split=other.info.split)}
+            lost = wanted.intersection(other.table["id"].to_pylist()).difference(run.table["id"].to_pylist())
+            if lost or (other.info.finished and not run.info.finished):
+                fault = f"lacks {count(len(lost), 'case')} that the pin has" if run.info.finished else "is unfinished"
                 raise WorkbenchError(
-                    f"This run ({', '.join(lesser)}) lacks cases that the pin of {run.info.name!r} has, and the gate "
-                    "would lose them. Pin a full run, or use another name. To replace the pin anyway, first delete "
-                    f"{folder.pinned / other.path.name}."
+                    f"This run of {run.info.name!r} {fault}, so the gate would lose cases. Pin a full run, or use "
+                    f"another name. To replace the pin anyway, first delete {folder.pinned / other.path.name}."
                 )
         folder.upgrade()
         content = (run.path if run.path.exists() else folder.runs / run.path.name).read_bytes()
@@ -222,8 +229,8 @@ def is_pinned(folder: Folder, run: StoredRun) -> bool:
     return (folder.pinned / run.path.name).exists()
 
 
-def baseline_named(folder: Folder, name: str, other_than: str | None = None) -> StoredRun:
-    """The pinned run of that name, or else the latest full one. A run is never its own baseline."""
+def baseline_named(folder: Folder, name: str, split: str, other_than: str | None = None) -> StoredRun:
+    """The pinned run of that name, or else the latest full one, with this split. A run is never its own baseline."""
     others = [run for run in list_runs(folder) if run.info.id != other_than]
     if not (named := [run for run in others if run.info.name == name]):
         hint = nearest(name, dict.fromkeys(run.info.name for run in others))
@@ -231,9 +238,13 @@ def baseline_named(folder: Folder, name: str, other_than: str | None = None) -> 
             f"{folder.path} has no earlier run named {name!r} to be the baseline. {hint} "
             "A fresh clone has only the runs that were pinned and committed."
         )
-    return max(
-        named, key=lambda run: (is_pinned(folder, run), run.info.covers_dev, run.info.finished, run.info.started)
-    )
+
+    def standing(run: StoredRun) -> tuple[Any, ...]:
+        info = run.info
+        covers = info.split in (split, "all"), info.split != "holdout" or split == "holdout"
+        return *covers, is_pinned(folder, run), not info.filtered, info.finished, info.started
+
+    return max(named, key=standing)
 
 
 _infos: dict[Path, tuple[disk.Stamp, RunInfo]] = {}

@@ -194,7 +194,13 @@ def _on_holdout(dev: PairedComparison) -> list[Statement]:
 def _caveats(comparison: PairedComparison) -> list[str]:
     said = []
     if excluded := comparison.pairs.excluded:
-        said.append(f"{count(len(excluded), 'case')} excluded.")
+        lapsed = comparison.lapsed if comparison.on == "pass" else 0
+        among = (
+            f", of which {lapsed:,} passed in {comparison.before.name} and not in {comparison.after.name}"
+            if lapsed
+            else ""
+        )
+        said.append(f"{count(len(excluded), 'case')} excluded{among}.")
     if comparison.lost and not comparison.estimate.fragile:
         said.append(f"{count(comparison.lost, 'error')} of a provider, check or judge left out.")
     for side in (comparison.before, comparison.after):
