@@ -80,8 +80,8 @@ def test_a_server_that_takes_one_call_at_a_time_causes_no_timeout(api, cases):
 
 def test_nor_does_one_that_took_many_in_the_last_run(api, cases):
     numbered(cases, 40).run(ECHO)
-    api.delay, api._turns = 0.05, asyncio.Semaphore(1)
-    assert cases.run(ECHO, timeout=0.4).pass_rate == 1
+    api.delay, api._turns = 0.08, asyncio.Semaphore(1)
+    assert cases.run(ECHO, timeout=1.2).pass_rate == 1
 
 
 def test_the_next_run_starts_at_what_the_server_could_take(api, cases):

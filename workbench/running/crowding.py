@@ -70,9 +70,10 @@ class Crowding:
     """Pure bookkeeping: the caller supplies the time."""
 
     def __init__(self, limit: int, may_queue: bool = True, found_full: bool = False) -> None:
-        self.limit, self.found_full, self._may_queue = limit, found_full, may_queue
+        # A server that was found full starts a step lower, so that a limit which was too high is not kept for ever.
+        self.limit, self._may_queue = max(limit // 2, 1) if found_full else limit, may_queue
         self._step = 2 if found_full else 4
-        self._rest, self._next_rest = _FIRST_REST if found_full else 0, _FIRST_REST
+        self._rest, self._next_rest = 0, _FIRST_REST
         self._sound = 0
         """The greatest load at which calls took their usual time."""
         self._slow = MOST if found_full else 0
@@ -80,14 +81,20 @@ class Crowding:
         self._usual: float | None = None
         self._slowdown: _Slowdown | None = None
         self._ended, self._ended_at_last_send = 0, 0
-        self._round = _Round(limit)
+        self._round = _Round(max(self.limit, 5) if found_full else limit)
+
+    @property
+    def found_full(self) -> bool:
+        """A long step's slowdown that is not plain does not count until a round at the lower limit bears it out."""
+        slowdown = self._slowdown
+        return self._step == 2 and (slowdown is None or slowdown.step == 2 or slowdown.is_plain)
 
     @property
     def takes(self) -> int:
         """The limit, without any doubling that is being tried."""
-        if (slowdown := self._slowdown) and slowdown.step > 2 and not slowdown.is_plain:
-            return slowdown.limit  # It is not to be gone by until a round at the lower limit bears it out.
-        return self._sound or self.limit if self.found_full else self.limit
+        if self.found_full:
+            return self._sound or self.limit
+        return self._slowdown.limit if self._slowdown else self.limit
 
     def sent(self, now: float, load: int) -> Sent:
         call, round = Sent(now, load, self._ended, self._ended > self._ended_at_last_send), self._round
@@ -149,7 +156,7 @@ class Crowding:
             self.limit, self._step, self._usual if self._usual and self._sound > 1 else times[0], times
         )
         if self._step == 2 and self._sound:
-            self.limit, self.found_full = self._sound, True
+            self.limit = self._sound
             self._rest, self._next_rest = self._next_rest, 4 * self._next_rest
         else:
             self.limit, self._step, self._rest = max(self._round.load // 32, 1), 2, 0
@@ -159,17 +166,15 @@ class Crowding:
     def _go_on(self, typical: float) -> None:
         load, slowdown, self._slowdown = self._round.load, self._slowdown, None
         if slowdown and median_high(slowdown.times) < (1.2 if slowdown.step == 2 else 1.5) * typical:
-            self.limit, self._step, self._usual, self.found_full = slowdown.limit, slowdown.step, typical, False
+            self.limit, self._step, self._usual = slowdown.limit, slowdown.step, typical
             self._rest, self._next_rest, self._slow, self._sound = 0, _FIRST_REST, 0, load
             return
         if self._usual is None:
             self._usual = typical
         elif load <= self._sound or self._step > 2:
             self._usual = (self._usual + typical) / 2
-        if self._sound and load > self._sound:
-            self.found_full = False
-            if load >= self._slow:
-                self._step = min(2 * self._step, 16)
+        if self._sound and load > self._sound and load >= self._slow:
+            self._step = min(2 * self._step, 16)
         self._sound = max(self._sound, load)
         if self._rest:
             self._rest -= 1
