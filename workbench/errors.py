@@ -27,6 +27,14 @@ class Interface(Enum):
             return f"choose {field} for {column!r} above"
         return f"change the heading {column!r} to {'failure label' if field == 'label' else field}"
 
+    def header(self, row: int | str) -> str:
+        """Row 0 stands for none."""
+        if self is Interface.PYTHON:
+            return f"pass header={row}"
+        if self is Interface.UPLOAD:
+            return f"choose {row or 'none'} as the header row above"
+        return "paste the rows from that one on" if row else "put headings above it"
+
     def choose(self, option: str) -> str:
         return f"pass {option}=" if self is Interface.PYTHON else f"choose the {option} above"
 

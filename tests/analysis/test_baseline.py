@@ -50,7 +50,7 @@ def test_an_unchanged_app_that_samples_is_seldom_red_and_a_real_break_nearly_alw
                 calls[broken] += cases.run(app(broken)).gate(baseline=baseline).calls
             except AssertionError:
                 red[broken] += 1
-        for file in (cases.path / "runs").iterdir():
+        for file in (cases.path / "runs").glob("[!.]*"):
             file.unlink()
     print(f"Red unchanged: {red[0] / SIMULATIONS:.1%}. Red with a break: {red[3] / SIMULATIONS:.1%}.")
     print(f"Further calls of a gate that passes: {calls[0] / (SIMULATIONS - red[0]):.1f}")

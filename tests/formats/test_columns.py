@@ -27,8 +27,8 @@ def test_the_result_says_how_columns_were_read_and_what_changed(cases):
 @pytest.mark.parametrize(
     ("saved", "columns", "says"),
     [
-        ("question,prompt\na,b", None, r"columns=\{'input': 'question'\} or pass columns=\{'input': 'prompt'\}"),
-        ("input,answer,target\na,b,c", None, r"columns=\{'expected': 'answer'\} or"),
+        ("question,prompt\na,b", None, r"'question' \(such as 'a'\), pass columns=\{'input': 'question'\}.*'prompt'\}"),
+        ("input,answer,target\na,b,c", None, r"columns=\{'expected': 'answer'\}. For 'target'"),
         ("Routing checks, spring\nn;Ticket;by\n1;Where is it;me", None, r"columns=\{'input': 'Ticket'\}"),
         ("text,label\ngood,positive", None, r"columns=\{'expected': 'label'\}.*columns=\{'label': 'label'\}"),
         ("Ticket\na", {"input": "Tiket"}, "no column 'Tiket'"),

@@ -186,7 +186,7 @@ def test_a_function_is_not_reused_unless_asked_and_runs_are_never_overwritten(te
     ten.run(echo, name="v2", reuse=True)
     ten.run(echo, reuse=True)
     assert len(echo.calls) == 40
-    files = list((ten.path / "runs").iterdir())
+    files = list((ten.path / "runs").glob("[!.]*"))
     assert [len(pd.read_parquet(file)) for file in files] == [10] * 4
 
 
@@ -222,7 +222,7 @@ wb.EvalSet({str(cases.path)!r}).run(lambda text: os.kill(os.getpid(), 9) if text
 def test_any_run_name_stays_inside_the_folder(ten, name):
     ten.run(str, name=name)
     assert ten.runs[name].pass_rate == 1
-    assert [file.suffix for file in (ten.path / "runs").iterdir()] == [".parquet"]
+    assert [file.suffix for file in (ten.path / "runs").glob("[!.]*")] == [".parquet"]
 
 
 def test_a_damaged_run_is_named_and_blocks_no_other(ten, capsys):

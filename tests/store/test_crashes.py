@@ -119,6 +119,15 @@ def test_a_full_disk_gives_a_clear_error_and_leaves_the_last_good_state(cases, d
     assert not list(cases.path.rglob("*.tmp"))
 
 
+def test_a_full_disk_at_the_first_write_leaves_no_file_missing_for_good(cases, disk_full_at):
+    disk_full_at(1)
+    with pytest.raises(wb.WorkbenchError, match="Free some space"):
+        cases.add("one")
+    disk_full_at(None)
+    wb.EvalSet(cases.path).add("one")
+    assert all((cases.path / name).exists() for name in (".gitignore", ".gitattributes", "set.json"))
+
+
 @pytest.mark.parametrize("fresh_clone", [False, True])
 def test_a_read_only_folder_can_be_read_and_gated_and_refuses_changes(fresh_clone):
     """The refusal comes from an audit hook, since permissions do not bind root."""

@@ -39,7 +39,7 @@ def test_a_run_freezes_its_cases_and_is_readable_with_pandas_alone(cases):
     cases.run(lambda text: text.upper(), name="v1")
     assert Path("cases/cases.jsonl").read_text().count("\n") == 1
     assert list(pd.read_parquet(f"cases/versions/{cases.version}.parquet")["input"]) == ["one"]
-    (run,) = Path("cases/runs").iterdir()
+    (run,) = Path("cases/runs").glob("[!.]*")
     assert pd.read_parquet(run)[["input", "output", "status"]].to_numpy().tolist() == [["one", "ONE", "pass"]]
 
 
@@ -150,7 +150,7 @@ def test_a_run_in_a_newer_format_is_refused_and_the_others_still_open(cases, cap
 
     cases.add("one", expected="one")
     cases.run(lambda text: text, name="old")
-    table = pq.read_table(next(Path("cases/runs").iterdir()))
+    table = pq.read_table(next(Path("cases/runs").glob("[!.]*")))
     pq.write_table(table.replace_schema_metadata({"workbench": '{"format": 99}'}), "cases/runs/new.parquet")
     assert list(cases.runs) == ["old"]
     assert "new.parquet has format version 99" in capsys.readouterr().err

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,25 @@ def test_reading_and_running_leave_it_as_it_is_and_the_first_write_makes_it_form
     assert settings == {"format": 2, "task": "Shout.", "topics": ["empty/topic"]}
     assert (stored.path / ".gitignore").read_text().split() == ["/*", "!/files/", "!/cases.jsonl", "!/my-notes.md"]
     assert stored.runs["v1"].results["mark_note"][1] == "model-labelled"
+
+
+def test_its_first_write_takes_the_old_scheme_of_merging_away(stored):
+    (stored.path / ".gitattributes").write_text("# Two branches that both add lines keep both.\n*.jsonl merge=union\n")
+    stored.edit("b", notes="edited")
+    wb.EvalSet(stored.path)
+    assert (stored.path / ".gitattributes").read_text().splitlines()[1:] == ["marks.jsonl merge=union"]
+    assert '"was"' not in (stored.path / "cases.jsonl").read_text()
+    stored.add("é", id="a", expected="first", tags=["x, y"], vars={"n": 1}, category="letters/accents")
+    assert stored.cases["expected"][0] == "É"
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_of_two_lines_that_one_of_its_merges_left_the_later_holds(step):
+    old = {"id": "a", "input": "q", "expected": "old"}
+    new = old | {"expected": "new", "was": [zlib.crc32(json.dumps(old, separators=(",", ":")).encode())]}
+    Path("merged").mkdir()
+    Path("merged/cases.jsonl").write_text("\n".join(map(json.dumps, [old, new][::step])))
+    assert list(wb.EvalSet("merged").cases["expected"]) == ["new"]
 
 
 def test_its_unfinished_run_is_carried_on(stored):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workbench.api.importing import Imported, export
+from workbench.api.importing import Imported, export, without_collection
 from workbench.api.run import Run
 from workbench.api.runs import Runs
 from workbench.cases import columns as frames
@@ -19,6 +19,7 @@ from workbench.errors import WorkbenchError
 from workbench.explore.topics import Topics
 from workbench.formats import reading
 from workbench.formats.mapping import Columns
+from workbench.formats.table import FileOptions
 from workbench.models.prompt import Prompt
 from workbench.redaction import Secrets
 from workbench.running.launch import run_set, score_set
@@ -55,10 +56,10 @@ class EvalSet:
     def __init__(self, path: str | os.PathLike[str], *, task: str | None = None, related: str | None = None) -> None:
         self._store = open_store(Path(path))
         if task is not None and task != self.task:
-            self._store.folder.update_settings(task=task)
+            self._store.folder.state_settings(task=task)
         if related is not None and related != (self._store.folder.related or ""):
             check_related(related, self._store.snapshot().cases)
-            self._store.folder.update_settings(related=related)
+            self._store.folder.state_settings(related=related)
 
     @property
     def path(self) -> Path:
@@ -136,17 +137,26 @@ class EvalSet:
         return id
 
     def extend(
-        self, source: Any, *, columns: Columns = None, encoding: str | None = None, sheet: str | None = None
+        self,
+        source: Any,
+        *,
+        columns: Columns = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        header: int | None = None,
     ) -> Imported:
         """Add the cases of a file, a DataFrame or any iterable of dicts: all of them, or none if one is bad.
 
         It reads CSV, TSV, xlsx, JSON, JSON Lines, YAML and Parquet, common column names, and other tools' formats.
 
+        header: the number of the row that names the columns, from 1, or 0 if none does.
+
         >>> tickets.extend("cases.csv", columns={"input": "Ticket text", "vars": ["language"]})
         """
-        found = reading.read(source, columns, encoding, sheet)
-        plan = edits.import_plan(self._store, found.cases, found.exported_from, found.fields, found.tabular)
-        changes = self._store.change("extend", plan)
+        with without_collection():
+            found = reading.read(source, columns, FileOptions(encoding, sheet, header))
+            plan = edits.import_plan(self._store, found.cases, found.exported_from, found.fields, found.tabular)
+            changes = self._store.change("extend", plan)
         for notice in filter(None, [*found.notices, views.update_notice(changes, self._store.hold_out())]):
             tell(notice)
         return Imported(*views.tally(changes, len(found.cases)), found.columns, found.notices, found.tool)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +15,7 @@ from workbench.cases.schema import Case, Shape
 from workbench.errors import WorkbenchError
 from workbench.formats import reading, writing
 from workbench.formats.mapping import Columns
+from workbench.formats.table import FileOptions
 from workbench.store import disk, edits, records
 from workbench.store.folder import Folder
 from workbench.views.cases import import_summary
@@ -37,18 +40,36 @@ class Imported:
         return import_summary(self.added, self.updated, self.unchanged, self.columns, self.tool)
 
 
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """An import makes many objects and no cycle. Searching them for garbage would take a quarter of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def read_cases(
-    path: str | os.PathLike[str], *, columns: Columns = None, encoding: str | None = None, sheet: str | None = None
+    path: str | os.PathLike[str],
+    *,
+    columns: Columns = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    header: int | None = None,
 ) -> pd.DataFrame:
     """A case file as a DataFrame, exactly as `EvalSet.extend` would read it. Nothing is stored.
 
     >>> read_cases("cases.csv", columns={"input": "Ticket text"})
     """
-    return frames.cases_frame(cases_in(path, columns, encoding, sheet))
+    return frames.cases_frame(cases_in(path, columns, FileOptions(encoding, sheet, header)))
 
 
-def cases_in(source: Any, columns: Columns, encoding: str | None, sheet: str | None) -> list[Case]:
-    found = reading.read(source, columns, encoding, sheet)
+@without_collection()
+def cases_in(source: Any, columns: Columns, options: FileOptions) -> list[Case]:
+    found = reading.read(source, columns, options)
     for notice in found.notices:
         tell(notice)
     ids = edits.with_ids(found.cases)

@@ -11,6 +11,8 @@ from workbench.cases import values
 from workbench.cases.schema import SHAPES, clean_value
 
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*(?:[=@]|[+-](?![\d.]+\Z)))")
+_QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+_ARRAY = re.compile(rf"\[(?:(?:{_QUOTED})\s*)++\]")
 _Splitter = Callable[[str, str], list[Any]]
 
 
@@ -40,8 +42,10 @@ def unpacked(cell: Any) -> Any:
         return cell
     if (parsed := values.container(cell)) is not None:
         return parsed
-    if cell.startswith(("['", "{'", "[{'")) and len(cell) < 1_000_000:
+    if cell.startswith(("['", '["', "{'", "[{'")) and len(cell) < 1_000_000:
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            if _ARRAY.fullmatch(cell):  # NumPy puts no commas between the items, and Python would join them.
+                return values.plain(list(map(ast.literal_eval, re.findall(_QUOTED, cell))))
             return values.plain(ast.literal_eval(cell))
     return cell
 

@@ -7,7 +7,8 @@ from workbench.cases.selection import select
 from workbench.errors import WorkbenchError
 from workbench.store import edits
 from workbench.store.case_store import CaseStore, Change, open_store
-from workbench.store.records import checksum, revised
+from workbench.store.given import Given
+from workbench.store.records import revised
 from workbench.store.undo import Step, UndoStack
 from workbench.wording import count, quote
 
@@ -38,7 +39,7 @@ def export(source: CaseStore, to: CaseStore, topic: str | None, steps: UndoStack
             f"{name} of {case['id']} was {quote(there[case['id']][name], 40)}"
             for case in shared
             for name, value in _changed(case).items()
-            if name in _changed(there[case["id"]] | {"given": case.get("given", {})})
+            if name in _changed(there[case["id"]] | {"given": case.get("given", "")})
             and there[case["id"]].get(name) not in (None, value)
             and not to.hold_out().hides(case["id"])
         ]
@@ -76,9 +77,9 @@ def _set_given(store: CaseStore, cases: list[Case]) -> None:
 
 def _changed(case: Case) -> Case:
     """Only what was edited in the copy, so that an edit made to the set meanwhile stays."""
-    given = case.get("given", {})
+    given = Given.of(case)
     return {
         name: value
         for name, value in _fields(case).items()
-        if name not in ("id", "reviewed") and given.get(name) != (None if value is None else checksum(value))
+        if name not in ("id", "reviewed") and not given.has(name, value)
     }

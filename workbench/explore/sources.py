@@ -40,7 +40,7 @@ _AFTER = (
 
 def read_pool(pool: Any, columns: Mapping[str, Any] | None = None) -> list[Case]:
     name = Path(pool).name if isinstance(pool, str | os.PathLike) else "logs"
-    found = reading.read(pool, columns)
+    found = reading.read(pool, columns, scored=False)
     for notice in found.notices:
         tell(notice)
     if not (rows := found.cases):

@@ -11,7 +11,7 @@ import msgspec
 
 from workbench.cases.values import MAX_DEPTH, decode
 from workbench.errors import WorkbenchError
-from workbench.formats.table import ALIASES, Table, refuse, spelled
+from workbench.formats.table import ALIASES, Table, is_chat, refuse, spelled
 from workbench.wording import quote
 
 _LISTS = ("cases", "tests", "test_cases", "goldens", "samples", "examples", "data", "rows", "items")
@@ -163,7 +163,7 @@ def _table(name: str, document: Any, lines_of: Callable[[str | None, Any], Seque
         if any(ALIASES.get(spelled(key)) == "input" for key in document if spelled(key) != "task"):
             keys = [key for key in keys if spelled(key) in _LISTS[:4]]  # Otherwise it is one case, with a list in it.
         else:
-            keys = keys or [key for key in lists if document[key] and isinstance(document[key][0], dict)]
+            keys = keys or [key for key in lists if document[key] and isinstance(document[key][0], dict | list)]
         if all(isinstance(column, dict) and all(map(str.isdecimal, column)) for column in document.values()):
             document = {name: list(column.values()) for name, column in document.items()}  # As pandas writes it.
             lists = list(document)
@@ -171,7 +171,11 @@ def _table(name: str, document: Any, lines_of: Callable[[str | None, Any], Seque
             if len(keys) > 1:
                 raise WorkbenchError(f"{name} has several lists of cases: {', '.join(keys)}. Put each in its own file.")
             key, rows = keys[0], document[keys[0]]
-        elif len(lists) == len(document) and len(set(map(len, document.values()))) == 1 and "messages" not in lists:
+        elif (
+            len(lists) == len(document)
+            and len(set(map(len, document.values()))) == 1
+            and not any(map(is_chat, document.values()))
+        ):
             rows = [dict(zip(document, values, strict=True)) for values in zip(*document.values(), strict=True)]
         else:
             rows = [document]

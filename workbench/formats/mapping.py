@@ -7,6 +7,7 @@ from typing import Any
 from workbench.cases import values
 from workbench.cases.schema import CRITERIA, FIELDS, LABELS, field_named
 from workbench.errors import WorkbenchError, nearest
+from workbench.formats import advice
 from workbench.formats.table import ALIASES, ANSWER, Table, is_blank, spelled
 from workbench.wording import quote
 
@@ -24,6 +25,8 @@ class Layout:
     """The columns that become named values in each of GATHERING."""
     vacated: list[str] = field(default_factory=list)
     """Fields that an answer column would have fed, had the user not sent it to another. An earlier import may have."""
+    instruction: str | None = None
+    """A column that goes before the input, as in Alpaca's form."""
 
 
 def asked_for(columns: Columns) -> dict[str, list[str]]:
@@ -49,8 +52,10 @@ def column_named(table: Table, name: str) -> str:
 def one_column(table: Table, name: str, candidates: list[str]) -> str:
     used = [column for column in candidates if not all(map(is_blank, table.columns[column]))] or candidates[:1]
     if len(used) > 1:
-        choices = " or ".join(table.interface.assign(column, name) for column in used)
-        raise WorkbenchError(f"In {table.name}, {len(used)} columns could be the {name}. To settle it, {choices}.")
+        what = "right answer" if name == "expected" else name
+        raise WorkbenchError(
+            f"In {table.name}, {len(used)} columns could be the {what}. {advice.choices(table, used, name)}"
+        )
     return used[0]
 
 
@@ -76,14 +81,29 @@ def lay_out(table: Table, asked: Mapping[str, list[str]]) -> Layout:
             layout.gathered["meta"].append(column)
         else:
             candidates.setdefault(slot, []).append(column)
+    if [spelled(column) for column in candidates.get("expected", ())] == ["answer"]:
+        # Beside a column such as `truth`, it may well be what the application said.
+        unasked = (
+            column for column in layout.gathered["meta"] if column not in taken and advice.may_be_the_truth(column)
+        )
+        one_column(table, "expected", [*candidates.get("reference", ()), *unasked, *candidates["expected"]])
     for name, found in candidates.items():
         column = one_column(table, name, found)
         layout.fields[ANSWER if not table.own and ALIASES.get(spelled(column)) == ANSWER else name] = column
+    instructions = [c for c in layout.gathered["meta"] if spelled(c) == "instruction" and c not in taken]
+    if (
+        instructions
+        and not table.own
+        and "input" not in asked
+        and spelled(layout.fields.get("input", "input")) == "input"
+    ):
+        layout.gathered["meta"].remove(instructions[0])
+        if layout.fields.setdefault("input", instructions[0]) != instructions[0]:
+            layout.instruction = instructions[0]
     if "input" not in layout.fields:
-        texts = max(table.columns, key=lambda column: sum(len(str(cell)) for cell in table.columns[column][:100]))
         raise WorkbenchError(
             f"{table.name} has no column for the input. Its columns are {quote(list(table.columns), 300)}. "
-            f"If it is {texts!r}, {table.interface.assign(texts, 'input')}."
+            + advice.on_missing_input(table)
         )
     for name, other in (("expected", "reference"), ("reference", "expected")):
         if name in asked and other not in layout.fields and ALIASES.get(spelled(asked[name][0])) in (ANSWER, other):

@@ -1,22 +1,26 @@
 """Turns a Table into validated cases: all of them, or one error that lists every problem."""
 
+import re
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain, starmap
+from itertools import chain, repeat, starmap
 from typing import Any
 
 from workbench.cases.cells import from_cell, from_typed
-from workbench.cases.schema import FIELDS, Case, check_whole, clean_fields, clean_value
+from workbench.cases.results import MARK_SHAPES, RESULT_SHAPES
+from workbench.cases.schema import CRITERIA, FIELDS, Case, check_whole, clean_fields, clean_value
 from workbench.errors import Interface, WorkbenchError
-from workbench.formats import dates, mapping, shapes, sources, tools
+from workbench.formats import advice, mapping, shapes, sources, tools
 from workbench.formats.mapping import Columns, Layout
 from workbench.formats.shapes import compound_columns
-from workbench.formats.table import ABSENT, EXPORTED_FROM, Table, is_blank, refuse
+from workbench.formats.table import ABSENT, AUTOMATIC, EXPORTED_FROM, FileOptions, Table, is_blank, refuse
 from workbench.wording import count
 
 Problems = list[tuple[int, str]]
+_ISO = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 @dataclass(frozen=True)
@@ -35,14 +39,16 @@ class Reading:
     """The version of the set, if this is an export of the workbench's own."""
 
 
-def read(source: Any, columns: Columns = None, encoding: str | None = None, sheet: str | None = None) -> Reading:
+def read(source: Any, columns: Columns = None, options: FileOptions = AUTOMATIC, scored: bool = True) -> Reading:
+    """`scored` is false for logs, which are not expected to have criteria."""
     named = [column for given in mapping.asked_for(columns).values() for column in given]
-    return interpret(sources.load(source, named, encoding, sheet), columns)
+    return interpret(sources.load(source, named, options), columns, scored)
 
 
-def interpret(table: Table, columns: Columns = None) -> Reading:
+def interpret(table: Table, columns: Columns = None, scored: bool = True) -> Reading:
     table, asked = replace(table, columns=dict(table.columns), notices=list(table.notices)), mapping.asked_for(columns)
     version = next((cell for cell in table.columns.pop(EXPORTED_FROM, ()) if not is_blank(cell)), None)
+    table = _without_results(table, asked)
     tool, table = tools.translated(table, asked)
     if not len(table):
         if not table.in_memory:
@@ -57,8 +63,11 @@ def interpret(table: Table, columns: Columns = None) -> Reading:
     for column, parse in compound.items():
         extras.append(_each(table.columns[column], lambda cell: clean_fields(parse(cell)), {}, problems))  # noqa: B023
         fed[column] += [name for name in FIELDS if name not in fed[column] and any(name in more for more in extras[-1])]
-    if layout.fields["input"] in compound:
-        fields["input"] = [None if shapes.is_chat(cell) else cell for cell in fields["input"]]
+        if column == layout.fields["input"]:
+            fields["input"] = [None if more else cell for cell, more in zip(fields["input"], extras[-1], strict=True)]
+    if layout.instruction:
+        fed[layout.instruction].append("input")
+        fields["input"] = list(map(_instructed, table.columns[layout.instruction], fields["input"]))
     fields |= {name: [None] * len(table) for name in layout.vacated}
     for name, gathered in layout.gathered.items():
         for column in gathered:
@@ -77,10 +86,54 @@ def interpret(table: Table, columns: Columns = None) -> Reading:
     notices = table.notices + _unsupported(table, cases)
     if not (table.own or table.in_memory):
         notices += _empty(table, cases) + _repeated(cases)
+    if scored and not table.own and (table.cells or not table.in_memory):
+        spare = [column for column in layout.gathered["meta"] if column not in chain.from_iterable(asked.values())]
+        notices += [] if tool else advice.on_unsent(table, spare)
+        if not any(case.get(name) is not None for case in cases for name in CRITERIA):
+            notices += advice.on_missing_criteria(table, [*spare, *filter(None, [layout.fields.get("category")])])
     return Reading(cases, fed, notices, tool, table.cells or not table.in_memory, list(layout.fields), version)
 
 
+def _without_results(table: Table, asked: Mapping[str, list[str]]) -> Table:
+    """A run's results have each case's fields too. What the run made of a case is no part of it."""
+    if not ({"id", "repeat", "status"} <= table.columns.keys() and table.columns.keys() & {"auto_status", "request"}):
+        return table
+    wanted, firsts = set(chain.from_iterable(asked.values())), dict[object, int]()
+    for at, id in enumerate(table.columns["id"]):
+        firsts.setdefault(at if is_blank(id) else str(id), at)
+    rows = list(firsts.values())
+    columns: dict[str, Sequence[Any]] = {
+        name: [cells[at] for at in rows]
+        for name, cells in table.columns.items()
+        if name in wanted or not (name in RESULT_SHAPES or name in MARK_SHAPES or name.startswith("check."))
+    }
+    table.notices.append(f"{table.name} holds a run's results. Only its cases were read, and no output or status.")
+    return replace(table, columns=columns, place=lambda at: table.place(rows[at]))
+
+
+def _instructed(instruction: Any, text: Any) -> Any:
+    """In Alpaca's form the instruction is the request, and the input, often empty, what it is about."""
+    if is_blank(instruction) or not isinstance(instruction, str):
+        return text
+    return instruction if is_blank(text) else f"{instruction}\n\n{text}"
+
+
+def _as_days(cells: Sequence[Any]) -> Sequence[Any] | None:
+    """In ISO's form. None if they are not all dates, or if nothing shows whether the day or the month comes first."""
+    import pandas as pd
+
+    typed = sorted({cell for cell in cells if isinstance(cell, str) and cell.strip() and not _ISO.match(cell)})
+    orders = [False] if all(cell.strip()[:4].isdigit() for cell in typed) else [False, True]
+    with warnings.catch_warnings(action="ignore"):
+        readings = [pd.to_datetime(typed, dayfirst=order, errors="coerce", utc=True) for order in orders]
+    sound = {tuple(days.strftime("%Y-%m-%d")) for days in readings if all(days.year >= 1970)}
+    days = dict(zip(typed, *sound, strict=True)) if len(sound) == 1 else None
+    return None if days is None else [days.get(cell, cell) if isinstance(cell, str) else cell for cell in cells]
+
+
 def _rows(columns: Mapping[str, Sequence[Any]], size: int) -> list[Case]:
+    if columns and not any(ABSENT in cells for cells in columns.values()):
+        return list(map(dict, map(zip, repeat(list(columns)), zip(*columns.values(), strict=True))))
     cases: list[Case] = [{} for _ in range(size)]
     for name, cells in columns.items():
         for case, cell in zip(cases, cells, strict=True):
@@ -96,7 +149,7 @@ def _with(case: Case, more: Case) -> Case:
 def _settle_dates(table: Table, layout: Layout) -> None:
     if (column := layout.fields.get("reviewed")) is None:
         return
-    if (days := dates.as_iso(table.columns[column])) is not None:
+    if (days := _as_days(table.columns[column])) is not None:
         table.columns[column] = days
         return
     del layout.fields["reviewed"]

@@ -9,6 +9,7 @@ from workbench.cases.cells import from_cell, unpacked
 from workbench.cases.schema import CRITERIA, Case
 from workbench.formats.mapping import Layout
 from workbench.formats.table import ALIASES, ANSWER, Table, is_blank, spelled
+from workbench.formats.table import is_chat as is_chat
 from workbench.wording import quote
 
 _EXAMPLE_ROLES = {"example_user": "user", "example_assistant": "assistant"}
@@ -45,10 +46,6 @@ def joined(*parts: Case) -> Case:
     return case
 
 
-def is_chat(value: Any) -> TypeGuard[list[dict[str, Any]]]:
-    return isinstance(value, list) and bool(value) and all(isinstance(turn, dict) and "role" in turn for turn in value)
-
-
 def chat(turns: Sequence[dict[str, Any]]) -> Case:
     """The last turn to be answered is the input. What was answered then is kept, and is no criterion."""
     plain = [
@@ -65,6 +62,19 @@ def chat(turns: Sequence[dict[str, Any]]) -> Case:
         content = "\n".join(part["text"] for part in content)
     reply = {"meta": {"output": plain[-1]["content"]}} if plain[last + 1 :] else {}
     return {"input": content, "history": plain[:last], **reply}
+
+
+def request(cell: Any, as_text: bool) -> Case:
+    """What an input's cell holds if that is a chat, or an object with the question in it. Otherwise nothing."""
+    value = cell if as_text else unpacked(cell)
+    if is_chat(value):
+        return chat(value)
+    asked = [key for key in value if ALIASES.get(spelled(key)) == "input"] if isinstance(value, dict) else []
+    if len(asked) != 1 or (isinstance(cell, str) and len(value) > 1):  # Such text may be the very JSON to be sent.
+        return {}
+    inner, others = value[asked[0]], {key: item for key, item in value.items() if key != asked[0]}
+    sent = chat(inner) if is_chat(inner) else {"input": inner} if isinstance(inner, str) else {}
+    return sent and sent | {"vars": others or None}
 
 
 def is_criteria(value: Any) -> TypeGuard[dict[str, Any]]:
@@ -110,8 +120,8 @@ def word_range(value: Any) -> Case:
 def compound_columns(table: Table, layout: Layout) -> dict[str, Parse]:
     """How to read a cell of each. The layout is left with the columns that feed one field."""
     found: dict[str, Parse] = {}
-    if set(map(type, table.columns[layout.fields["input"]])) - {str}:
-        found[layout.fields["input"]] = lambda cell: chat(cell) if is_chat(cell) else {}
+    if any(type(cell) is not str or cell[:1] in "[{" for cell in table.columns[layout.fields["input"]]):
+        found[layout.fields["input"]] = lambda cell: request(cell, as_text=table.in_memory and not table.cells)
     for column in [column for column in layout.gathered["meta"] if spelled(column) == "expected_length"]:
         layout.gathered["meta"].remove(column)
         found[column] = lambda cell: {} if is_blank(cell) else word_range(cell)

@@ -5,33 +5,45 @@ import datetime
 import io
 import re
 import zipfile
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import islice
-from statistics import median_high
 from typing import Any
 
 from workbench.errors import Interface, WorkbenchError, nearest
-from workbench.formats.table import ALIASES, EXPORTED_FROM, MAX_BYTES, Table, check_bytes, check_size, refuse, spelled
+from workbench.formats import headers
+from workbench.formats.table import (
+    ALIASES,
+    EXPORTED_FROM,
+    MAX_BYTES,
+    FileOptions,
+    Table,
+    check_bytes,
+    check_size,
+    refuse,
+    spelled,
+)
 from workbench.wording import count, quote
 
-_HEADER_WITHIN = 30
-_ANY_CELL = re.compile(r'"([^"]*)"|([^,;\t|"]+)')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si[\s>/]")
+_USE_OF_SHARED_TEXT = re.compile(rb"""\bt=["']s["'][^>]*>\s*<(?:\w+:)?v>\s*(\d+)""")
 
 
-def delimited(name: str, text: str, named: Collection[str]) -> Table:
+def delimited(name: str, text: str, named: Collection[str], header: int | None) -> Table:
     """`named` are the columns that the user asked for, which help to find the header."""
-    first = list(islice(io.StringIO(text[: 2**18], newline=""), _HEADER_WITHIN))
-    top, _ = _header([[quoted or bare for quoted, bare in _ANY_CELL.findall(line)] for line in first], named)
-    dialect: dict[str, Any] = {"delimiter": "\t" if name.lower().endswith(".tsv") else ","}
-    with suppress(csv.Error, IndexError):  # A single column has no delimiter to find.
-        found = csv.Sniffer().sniff(first[top], delimiters=",;\t|")
-        dialect = {"delimiter": found.delimiter, "skipinitialspace": f"{found.delimiter} " in first[top]}
-    own = bool(first) and EXPORTED_FROM in first[top]
-    lines = io.StringIO(text, newline="" if own else None)
     csv.field_size_limit(MAX_BYTES)
-    reader, rows, ends = csv.reader(islice(lines, top, None), strict=True, **dialect), [], [0]
+    start = text[: 2**18]
+    delimiter = _delimiter(start, ("\t,;|" if name.lower().endswith(".tsv") else ",;\t|"), named, header)
+    first, lines = _first_rows(start, delimiter)
+    top = max(header - 1, 0) if header is not None else lines[headers.find(first, named)]
+    above = list(islice(io.StringIO(start, newline=""), top + 1))
+    heading = "".join(above[top:])
+    source = io.StringIO(text, newline="" if EXPORTED_FROM in heading else None)
+    spaced = header != 0 and f"{delimiter} " in heading
+    reader = csv.reader(islice(source, top, None), strict=True, delimiter=delimiter, skipinitialspace=spaced)
+    rows, ends = [], [0]
     try:
         for row in reader:
             rows.append(row)
@@ -39,9 +51,33 @@ def delimited(name: str, text: str, named: Collection[str]) -> Table:
     except csv.Error as error:
         remedy = 'A cell that starts with " must end with one, and each " inside it must be doubled.'
         refuse(name, [f"line {top + ends[-1] + 1}: {error}. {remedy}"])
-    table = table_of(name, rows, [top + end + 1 for end in ends], "line")
-    table.notices += _skipped(first[:top])
+    table = table_of(name, rows, [top + end + 1 for end in ends], "line", header)
+    table.notices += _skipped(above[:top])
     return table
+
+
+def _first_rows(start: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
+    """And the line on which each begins, from 0."""
+    reader = csv.reader(io.StringIO(start, newline=None), delimiter=delimiter, skipinitialspace=True)
+    rows, lines = [], [0]
+    for row in islice(reader, headers.WITHIN):
+        rows.append(row)
+        lines.append(reader.line_num)
+    return rows, lines
+
+
+def _delimiter(start: str, candidates: str, named: Collection[str], header: int | None) -> str:
+    """The one that gives a header of known names, or else that splits most rows as it does the header."""
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        rows, lines = _first_rows(start, delimiter)
+        top = headers.find(rows, named) if header is None else sum(line < header - 1 for line in lines)
+        if top >= len(rows):
+            return 0, 0
+        alike = sum(len(row) == len(rows[top]) for row in rows[top:]) if len(rows[top]) > 1 else 0
+        return 0 if header == 0 else headers.known_names(rows[top], named), alike
+
+    return max(candidates, key=fit)
 
 
 def sheet_names(data: bytes) -> list[str]:
@@ -54,9 +90,10 @@ def sheet_names(data: bytes) -> list[str]:
     return []
 
 
-def workbook(name: str, data: bytes, named: Collection[str], sheet: str | None, interface: Interface) -> Table:
+def workbook(name: str, data: bytes, named: Collection[str], options: FileOptions, interface: Interface) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+    sheet, header = options.sheet, options.header
     try:
         _check_packed(name, data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -71,11 +108,18 @@ def workbook(name: str, data: bytes, named: Collection[str], sheet: str | None, 
         raise WorkbenchError(
             f"{name} is not a readable workbook ({error}). Save it as .xlsx, with no password."
         ) from None
-    headers = {t: _header([list(map(_typed, row)) for row in g[:_HEADER_WITHIN]], named) for t, g in grids.items()}
-    title = max(grids, key=lambda title: (headers[title][1], bool(grids[title])))
-    top = headers[title][0]
+    starts = {title: [list(map(_typed, row)) for row in grid[: headers.WITHIN]] for title, grid in grids.items()}
+    tops = {
+        title: headers.find(rows, named) if header is None else max(header - 1, 0) for title, rows in starts.items()
+    }
+
+    def fit(title: str) -> tuple[int, bool]:
+        heading = starts[title][tops[title] :][:1]
+        return sum(headers.known_names(row, named) for row in heading), bool(grids[title])
+
+    top = tops[title := max(grids, key=fit)]
     rows = [[cell if type(cell) is str else _typed(cell) for cell in row] for row in grids[title]]
-    table = table_of(name, rows[top:], range(top + 1, len(rows) + 1), "row")
+    table = table_of(name, rows[top:], range(top + 1, len(rows) + 1), "row", header)
     table.notices += _skipped(["".join(row) for row in rows[:top]])
     if others := [repr(other) for other in grids if other != title and grids[other]]:
         remedy = f"For another, {interface.choose('sheet')}."
@@ -87,8 +131,12 @@ def _check_packed(name: str, data: bytes) -> None:
     """A small file can unpack to gigabytes, and one stray far cell makes a sheet of billions."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_bytes(name, sum(member.file_size for member in archive.infolist()))
-        for member in archive.namelist():
-            if "worksheets/" in member and (cells := _FILLED_CELL.findall(archive.read(member))):
+        shared = b"".join(archive.read(member) for member in archive.namelist() if "sharedstrings" in member.lower())
+        sizes, unshared = list(map(len, _SHARED_TEXT.split(shared)[1:])), 0
+        for sheet in (archive.read(member) for member in archive.namelist() if "worksheets/" in member):
+            uses = Counter(map(int, _USE_OF_SHARED_TEXT.findall(sheet)))  # A text that repeats is stored once.
+            check_bytes(name, unshared := unshared + sum(sizes[at] * n for at, n in uses.items() if at < len(sizes)))
+            if cells := _FILLED_CELL.findall(sheet):
                 letters = max({column for column, _ in cells}, key=lambda column: (len(column), column))
                 width = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters)))
                 check_size(name, max(int(row) for _, row in cells), width)
@@ -104,31 +152,17 @@ def _typed(cell: Any) -> str:
     return str(getattr(cell, "value", cell))
 
 
-def _header(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[int, int]:
-    """Which row is the header, and how many of its names we know. A case may hold such a name too, as its class."""
-    names = [{spelled(cell) for cell in row if cell.strip()} for row in rows] or [set()]
-    asked = set(map(spelled, named))
-    inputs = {name for name, meant in ALIASES.items() if meant == "input"} | {"__expected", "__expected1", "scenario"}
-    usual = median_high([len(row) for row in names if row] or [0])
-    first_wide = next(at for at, row in enumerate(names) if len(row) >= usual)
-    signs: list[Callable[[int, set[str]], object]] = [
-        lambda at, row: at == 0 and EXPORTED_FROM in row,
-        lambda at, row: asked and asked <= row and (len(row) >= usual or len(asked) > 1),
-        lambda at, row: row & inputs and len(row) > 1 and row <= ALIASES.keys(),
-        lambda at, row: row & inputs and len(row) >= usual and (at == first_wide or not names[at - 1]),
-        lambda at, row: row & (inputs | asked) and at < first_wide,
-    ]
-    top = next((at for sign in signs for at, row in enumerate(names) if sign(at, row)), first_wide)
-    return top, len(names[top] & {*ALIASES, *inputs, *asked})
-
-
 def _skipped(lines: Sequence[str]) -> list[str]:
     above = [text for line in lines if (text := line.strip(',;\t| \r\n"')) and not text.startswith("sep=")]
     return [f"Skipped {count(len(above), 'line')} above the header, from {quote(above[0], 40)}."] if above else []
 
 
-def table_of(name: str, rows: list[list[str]], numbers: Sequence[int], unit: str) -> Table:
-    """The first row is the header."""
+def table_of(
+    name: str, rows: list[list[str]], numbers: Sequence[int], unit: str, header_at: int | None = None
+) -> Table:
+    """The first row is the header, unless the user has said that there is none."""
+    if header_at == 0:
+        rows, numbers = [[f"column {at + 1}" for at in range(max(map(len, rows), default=0))], *rows], [0, *numbers]
     header = [cell.strip() for cell in rows[0]] if rows else []
     width, notices = len(header), list[str]()
     check_size(name, len(rows), width)
@@ -164,4 +198,6 @@ def table_of(name: str, rows: list[list[str]], numbers: Sequence[int], unit: str
         while title in columns:
             title += " again"
         columns[title] = cells
-    return Table(name, columns, lambda row: f"{unit} {numbers[kept[row]]}", cells=True, notices=notices)
+    return Table(
+        name, columns, lambda row: f"{unit} {numbers[kept[row]]}", cells=True, header=header_at is None, notices=notices
+    )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 from workbench.cases.schema import FIELDS
 from workbench.errors import Interface, WorkbenchError, refuse_all
@@ -32,6 +32,25 @@ ALIASES = {
 }
 
 
+@dataclass(frozen=True)
+class FileOptions:
+    """What a user may say about how a file is to be read."""
+
+    encoding: str | None = None
+    sheet: str | None = None
+    header: int | None = None
+    """The number of the row that names the columns, from 1, or 0 if none does."""
+
+    def __post_init__(self) -> None:
+        if self.header is not None and not (isinstance(self.header, int) and self.header >= 0):
+            raise WorkbenchError(
+                f"header={quote(self.header)} is no row. Pass its number from 1, or 0 if there is none."
+            )
+
+
+AUTOMATIC = FileOptions()
+
+
 @dataclass
 class Table:
     name: str
@@ -41,6 +60,8 @@ class Table:
     cells: bool = False
     """Lists and objects may be written as the text of a cell."""
     in_memory: bool = False
+    header: bool = False
+    """Its columns are named by a row that was taken to be the header."""
     own: bool = False
     """The workbench wrote it, so each column is the field that it names."""
     document: Mapping[str, Any] = field(default_factory=dict)
@@ -57,14 +78,30 @@ class Table:
 
     @classmethod
     def of_rows(cls, name: str, rows: Sequence[Any], place: Callable[[int], str], **more: Any) -> Self:
-        """A row that is only text is an input."""
+        """A row that is only text is an input, and one that is a list has numbered columns."""
         if set(map(type, rows)) - {dict}:
-            rows = [{"input": row} if isinstance(row, str) else row for row in rows]
+            rows = list(map(_as_mapping, rows))
             odd = (at for at, row in enumerate(rows) if not isinstance(row, Mapping))
             refuse(name, [f'{place(at)}: {quote(rows[at])} is not a case. Write {{"input": ...}}.' for at in odd])
         names = list(dict.fromkeys(key for keys in dict.fromkeys(map(tuple, rows)) for key in keys))
         check_size(name, len(rows), len(names))
         return cls(name, {str(key): [row.get(key, ABSENT) for row in rows] for key in names}, place, **more)
+
+
+def is_chat(value: Any) -> TypeGuard[list[dict[str, Any]]]:
+    return isinstance(value, list) and bool(value) and all(isinstance(turn, dict) and "role" in turn for turn in value)
+
+
+def _as_mapping(row: Any) -> Any:
+    if is_chat(row):
+        return {"input": row}
+    if isinstance(row, list | tuple):
+        return {f"column {number}": cell for number, cell in enumerate(row, 1)}
+    return {"input": row} if isinstance(row, str) else row
+
+
+def row_number(at: int) -> str:
+    return f"row {at + 1}"
 
 
 def is_blank(value: Any) -> bool:

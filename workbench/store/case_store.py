@@ -3,11 +3,9 @@
 The state is a checkpoint plus the journal entries after it. A change is one appended entry. `flush` rewrites
 cases.parquet, cases.jsonl and last the checkpoint, so a crash at any point leaves the same state. A cases.jsonl
 that differs from what the checkpoint saw was changed from outside, and is merged in field by field.
+If git has checked out another branch meanwhile, changes that were not yet written wait until theirs comes back.
 """
 
-import atexit
-import concurrent.futures.thread  # noqa: F401  The flush at exit needs it, and by then it refuses to be imported.
-import sys
 from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from hashlib import sha1
@@ -20,13 +18,12 @@ import msgspec
 from workbench.cases import columns
 from workbench.cases.schema import Case
 from workbench.cases.selection import HoldOut
-from workbench.cases.values import encode
-from workbench.errors import WorkbenchError
-from workbench.store import disk, records
+from workbench.cases.values import decode, digest, encode
+from workbench.store import disk, flushing, git, merging, records
 from workbench.store.folder import Folder
 from workbench.store.records import Records
 from workbench.store.versions import Snapshot
-from workbench.wording import tell
+from workbench.wording import count, tell
 
 
 class Change(NamedTuple):
@@ -35,6 +32,7 @@ class Change(NamedTuple):
 
 
 Plan = Callable[[Records], Iterable[Case]]
+_NO_FILE = "none"
 
 
 class CaseStore:
@@ -93,7 +91,7 @@ class CaseStore:
                     self._freeze_before(len(changes))
                     put = [after for _, after in changes if after["id"] not in forget]
                     self._commit(why, put, [after["id"] for _, after in changes if after["id"] in forget])
-                    _flush_soon(self)
+                    flushing.flush_soon(self)
                 return changes
 
     def planned(self, plan: Plan) -> list[Change]:
@@ -107,17 +105,23 @@ class CaseStore:
     def flush(self) -> None:
         """Bring cases.parquet and cases.jsonl up to date, and tell the open tables."""
         with self.folder.threads:
-            self.current()
-            if self._behind():
-                with self.folder.locked():
-                    self._jsonl_stamp = None  # Read it again: a quick edit of the same size can leave the stamp alone.
-                    self._sync()
-                    self._write(jsonl=True)
-            _unflushed.discard(self)
+            self.write_files()
+            flushing.unflushed.discard(self)
         self._listeners = [listener for listener in self._listeners if listener() is not None]
         for listener in self._listeners:
             if notify := listener():
                 notify()
+
+    def write_files(self) -> None:
+        with self.folder.threads:
+            if self.folder.holds_a_set():  # Someone may have deleted it since the change.
+                self.current()
+            if self.folder.holds_a_set() and self._behind():
+                with self.folder.locked():
+                    self._jsonl_stamp = None  # Read it again: a quick edit of the same size can leave the stamp alone.
+                    self._sync()
+                    if self._behind():
+                        self._write(jsonl=True)
 
     def listen(self, method: Callable[[], None]) -> None:
         self._listeners.append(WeakMethod(method))
@@ -137,7 +141,8 @@ class CaseStore:
 
     def _behind(self) -> bool:
         files = (self.folder.cases_parquet, self.folder.cases_jsonl)
-        return self._end != self._written or (self._end > 0 and not all(file.exists() for file in files))
+        lost = self._end > 0 and not all(file.exists() for file in files) and not self.folder.is_away
+        return self._end != self._written or lost
 
     def _load(self) -> None:
         """Start again from the checkpoint. Without a usable one, the journal and cases.jsonl hold everything."""
@@ -147,39 +152,51 @@ class CaseStore:
         with suppress(FileNotFoundError, msgspec.DecodeError, ValueError):
             head, *saved = msgspec.json.Decoder().decode_lines(self.folder.checkpoint.read_bytes())
             if head["journal"] <= self.folder.journal.stat().st_size:
-                self._base = {record["id"]: record for record in saved}
+                self._base = {record["id"]: records.upgraded(record) for record in saved}
                 self._written, self._jsonl_digest = head["journal"], head["jsonl"]
         self._records, self._end = dict(self._base), self._written
         self._latest = self._held = None
         self._jsonl_stamp = None
         self._synced: tuple[disk.Stamp, ...] = (None, None, None)
         self._journal_file: int | None = None
+        self._branch: str | None = None
+        """Where the changes that are not yet written were made."""
 
     def _sync(self, save: bool = True) -> None:
         checkpoint, journal, jsonl = self._stamps()
-        size, file = (journal[0], journal[-1]) if journal else (0, None)
-        journal_replaced = size < self._end or self._journal_file not in (None, file)
+        size, inode = (journal[0], journal[-1]) if journal else (0, None)
+        journal_replaced = size < self._end or self._journal_file not in (None, inode)
         if checkpoint != self._checkpoint_stamp or journal_replaced:
             self._load()
-        self._journal_file = file
+        self._journal_file = inode
         if size > self._end:
             for entry, end in disk.read_journal(self.folder.journal, self._end):
-                self._apply(entry["put"], entry.get("drop", ()))
-                self._end = end
+                self._apply(list(map(records.upgraded, entry["put"])), entry.get("drop", ()))
+                self._end, self._branch = end, entry.get("branch", self._branch)
         if jsonl is not None and jsonl != self._jsonl_stamp:
             self.folder.settings()  # A pull may have brought a newer format.
-            data = self.folder.cases_jsonl.read_bytes()
-            if (digest := sha1(data).hexdigest()) != self._jsonl_digest:
-                self._take_in(records.from_lines(data, self.folder.cases_jsonl, self._base), digest, save)
+            file = self.folder.cases_jsonl
+            data = merging.without_conflicts(file, file.read_bytes(), self._base, save)
+            if (seen := sha1(data).hexdigest()) != self._jsonl_digest:
+                self._take_in(records.from_lines(data, file, self._base), seen, save)
             self._jsonl_stamp = jsonl
+        elif jsonl is None:
+            if self.folder.is_away and self._jsonl_digest != _NO_FILE:
+                self._take_in({}, _NO_FILE, save)
+            self._jsonl_stamp = disk.stamp(self.folder.cases_jsonl)
         self._synced = (self._checkpoint_stamp, disk.stamp(self.folder.journal), self._jsonl_stamp)
         if not save:
             self._checkpoint_stamp = ()  # What is in memory was not journalled, so the next sync starts afresh.
 
-    def _take_in(self, theirs: Records, digest: str, save: bool) -> None:
-        unwritten = self._end != self._written
-        merged = {id: _merge(self._base.get(id), self._records.get(id), record) for id, record in theirs.items()}
-        merged |= {id: ours for id, ours in self._records.items() if id not in theirs and ours != self._base.get(id)}
+    def _take_in(self, theirs: Records, seen: str, save: bool) -> None:
+        branch, merged = git.branch_of(self.folder.path), theirs
+        if self._end != self._written and self._branch in (None, branch):
+            merged = _with_changes(self._base, self._records, theirs)
+        elif self._end != self._written and save:
+            self._put_by()
+        if (waiting := self._waiting_for(branch)).exists():
+            base, ours = decode(waiting.read_bytes())
+            merged = _with_changes(base, ours, merged)
         put = [record for id, record in merged.items() if encode(record) != encode(self._records.get(id))]
         drop = [id for id in self._records if id not in merged]
         if save and (put or drop):
@@ -187,12 +204,29 @@ class CaseStore:
             self._commit("cases.jsonl", put, drop)
         self._records, self._latest, self._held = merged, None, None
         if save:
-            self._jsonl_digest = digest
+            self._jsonl_digest = seen
             # Their file stays as they left it unless we have something to add, so a pull leaves git clean.
-            self._write(jsonl=unwritten)
+            self._write(jsonl=merged is not theirs)
+            waiting.unlink(missing_ok=True)
+
+    def _put_by(self) -> None:
+        changed = [id for id in self._base | self._records if self._base.get(id) != self._records.get(id)]
+        sides = [{id: side[id] for id in changed if id in side} for side in (self._base, self._records)]
+        disk.replace(self._waiting_for(self._branch), encode(sides))
+        tell(
+            f"Git left {self._branch} before the changes to {count(len(changed), 'case')} were in cases.jsonl. "
+            "They will be applied when that is checked out again."
+        )
+
+    def _waiting_for(self, branch: str | None) -> Path:
+        return self.folder.local / f"waiting-{digest(branch)}.json"
 
     def _commit(self, why: str, put: list[Case], drop: list[str] | None = None) -> None:
-        entry = {"at": disk.now(), "why": why, "put": put} | ({"drop": drop} if drop else {})
+        entry: dict[str, object] = {"at": disk.now(), "why": why, "put": put}
+        if drop:
+            entry["drop"] = drop
+        if self._end == self._written:
+            entry["branch"] = self._branch = git.branch_of(self.folder.path)
         self._end = disk.append(self.folder.journal, encode(entry), self._end)
         self._apply(put, drop or ())
         self._synced = (self._checkpoint_stamp, disk.stamp(self.folder.journal), self._jsonl_stamp)
@@ -207,7 +241,10 @@ class CaseStore:
 
     def _write(self, jsonl: bool) -> None:
         lines = records.to_lines(self._records.values())
-        disk.write_parquet(self.folder.cases_parquet, self._snapshot().table, {})
+        if self.folder.is_away and not jsonl:
+            self.folder.cases_parquet.unlink(missing_ok=True)  # Nothing on this branch would keep it out of git.
+        else:
+            disk.write_parquet(self.folder.cases_parquet, self._snapshot().table, {})
         if jsonl:
             disk.replace(self.folder.cases_jsonl, lines)
             self._jsonl_digest, self._jsonl_stamp = sha1(lines).hexdigest(), disk.stamp(self.folder.cases_jsonl)
@@ -218,16 +255,16 @@ class CaseStore:
         self._synced = (self._checkpoint_stamp, disk.stamp(self.folder.journal), self._jsonl_stamp)
 
 
-def _merge(base: Case | None, ours: Case | None, theirs: Case) -> Case:
-    if ours is None or ours is base:
-        return theirs
-    base = base or {}
-    changed = {name: theirs.get(name) for name in base.keys() | theirs.keys() if theirs.get(name) != base.get(name)}
-    return records.ordered(ours | changed)
+def _with_changes(base: Records, ours: Records, theirs: Records) -> Records:
+    """In their order. Where both changed one field, the file's is the later, and the history has ours."""
+    cases = (
+        (id, case.theirs or (case.ours if case.clash else None)) for id, case in merging.merged(base, ours, theirs)
+    )
+    merged = {id: case for id, case in cases if case}
+    return {id: merged[id] for id in theirs | merged if id in merged}
 
 
 _stores: WeakValueDictionary[Path, CaseStore] = WeakValueDictionary()
-_unflushed: set[CaseStore] = set()
 
 
 def open_store(path: Path) -> CaseStore:
@@ -243,21 +280,3 @@ def open_store(path: Path) -> CaseStore:
     with suppress(disk.CannotWrite):
         store.flush()
     return store
-
-
-def _flush_soon(store: CaseStore) -> None:
-    _unflushed.add(store)
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if shell is not None and flush_all not in shell.events.callbacks["post_run_cell"]:
-        shell.events.register("pre_run_cell", flush_all)
-        shell.events.register("post_run_cell", flush_all)
-
-
-@atexit.register
-def flush_all(*_: object) -> None:
-    for store in list(_unflushed):
-        try:
-            store.flush()
-        except WorkbenchError as error:
-            _unflushed.discard(store)
-            tell(f"Your changes are in the set's journal, but its files are not up to date. {error}")

@@ -8,15 +8,13 @@ from typing import Any
 from uuid import uuid4
 
 from workbench.cases.schema import CRITERIA, DERIVED_ID, FIELDS, Case, check_whole, derive_id
+from workbench.cases.values import encode
 from workbench.errors import Interface, WorkbenchError, nearest
 from workbench.store import records, versions
 from workbench.store.case_store import CaseStore, Change, Plan
 from workbench.store.folder import Folder
-from workbench.store.records import Records, checksum, revised
-
-_CALLS = ("(add)", "(add_failure)")
-_LAST_MERGED = "(export)"
-"""In a case's `given`: the edit that was last merged, so that importing the file again undoes no later one."""
+from workbench.store.given import LAST_MERGED, Given, mark_of, packed
+from workbench.store.records import Records, revised
 
 
 def with_ids(cases: Sequence[Case]) -> list[str]:
@@ -64,7 +62,7 @@ def import_plan(
 
 
 def _same_input(record: Case, text: str) -> bool:
-    return checksum(text) in (checksum(record["input"]), record.get("given", {}).get("input"))
+    return text == record["input"] or Given.of(record).has("input", text)
 
 
 def upsert(
@@ -78,22 +76,19 @@ def upsert(
     `merge` may decide otherwise, as it does for an export that comes back. A `call`, such as "add", states all the
     criteria that it gives: one that it gave before and now leaves out is cleared, unless it has been edited since.
     """
-    today, mine = date.today().isoformat(), f"({call})"
+    today = date.today().isoformat()
 
     def plan(current: Records) -> Iterator[Case]:
         for id, case in zip(ids, cases, strict=True):
-            given: dict[str, Any] = {
-                name: checksum(value) for name, value in case.items() if value is not None and name != "id"
-            }
             record = current.get(id)
             if record is None:
-                if call and (criteria := [name for name in CRITERIA if name in given]):
-                    given[mine] = criteria
-                yield _new({**case, "id": id, "reviewed": case.get("reviewed") or today, "given": given}, today)
+                yield _new(
+                    {**case, "id": id, "reviewed": case.get("reviewed") or today, "given": packed(case, call)}, today
+                )
             elif merged := merge(record, case):
                 yield merged
             else:
-                yield _updated(record, case, given, mine if call else None, today)
+                yield _updated(record, case, call, today)
 
     return plan
 
@@ -109,21 +104,34 @@ def into_dev(plan: Plan) -> Plan:
     return released
 
 
-def _updated(record: Case, case: Case, given: Mapping[str, int], call: str | None, today: str) -> Case:
-    """In `given`, a key in brackets lists the criteria that a call such as `add` gave."""
-    before = record.get("given", {})
-    changes = {name: value for name, value in case.items() if given.get(name) != before.get(name)}
-    left_out = [name for name in before.get(call, ()) if name not in case]
-    changes |= {name: None for name in left_out if checksum(record.get(name)) == before.get(name)}
-    after = {name: mark for name, mark in before.items() if name not in (*changes, *left_out)} | dict(given)
-    for key in _CALLS:
-        own = [name for name in before.get(key, ()) if name in after and (key == call or name not in given)]
-        new = [name for name in changes if key == call and name in CRITERIA and name in given]
-        after[key] = [name for name in CRITERIA if name in own or name in new]
-    after = {name: mark for name, mark in after.items() if mark != []}
+def _updated(record: Case, case: Case, call: str | None, today: str) -> Case:
+    stated = {name: value for name, value in case.items() if name != "id"}
+    if record.get("given") == packed(case, call) and all(record.get(name) == value for name, value in stated.items()):
+        return record
+    before = Given.of(record)
+    unedited = {name for name in before.marks if before.has(name, record.get(name))}
+    # An unedited value is compared itself, since a short checksum could miss a change.
+    changes = {
+        name: value
+        for name, value in stated.items()
+        if (encode(value) != encode(record[name]) if name in unedited else not before.has(name, value))
+    }
+    left_out = [name for name, giver in before.calls.items() if giver == call and name not in case]
+    changes |= {name: None for name in left_out if name in unedited}
+
+    marks = {
+        name: mark for name, mark in before.marks.items() if name not in left_out and stated.get(name, "") is not None
+    }
+    marks |= {name: mark_of(value) for name, value in stated.items() if value is not None}
+    calls = {
+        name: giver for name, giver in before.calls.items() if name in marks and (giver == call or name not in stated)
+    }
+    if call:
+        calls |= {name: call for name in changes if name in CRITERIA and name in marks}
+    after = Given(marks, calls)
     if not changes and after == before:
         return record
-    return revised(record, {**({"reviewed": today} if changes else {}), **changes, "given": after})
+    return revised(record, {**({"reviewed": today} if changes else {}), **changes, "given": after.pack()})
 
 
 def fresh_id() -> str:
@@ -252,7 +260,8 @@ def _merged(record: Case, sent: Case, returned: Case, columns: Collection[str]) 
         )
     names = [name for name in records.differences(sent, records.ordered(returned)) if name in columns]
     changes = {name: returned.get(name) for name in names}
-    mark, given = checksum([changes, [sent.get(name) for name in names]]), record.get("given", {})
-    if not changes or given.get(_LAST_MERGED) == mark:
+    edit, given = [changes, [sent.get(name) for name in names]], Given.of(record)
+    if not changes or given.has(LAST_MERGED, edit):
         return record
-    return revised(record, {"reviewed": date.today().isoformat(), **changes, "given": given | {_LAST_MERGED: mark}})
+    given.marks[LAST_MERGED] = mark_of(edit)
+    return revised(record, {"reviewed": date.today().isoformat(), **changes, "given": given.pack()})

@@ -1,6 +1,7 @@
 """A set's folder: where each file lives, the lock on it, and set.json."""
 
 import json
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,9 +28,10 @@ _GITIGNORE = b"""\
 .*.tmp
 """
 _GITATTRIBUTES = b"""\
-# Two branches that both add lines keep both.
-*.jsonl merge=union
+# Marks are only ever added, so two branches' can all be kept.
+marks.jsonl merge=union
 """
+_IGNORE_ALL = b"# This holds on every branch, even one from before the set existed.\n*\n"
 _LOCK_SECONDS = 120
 
 
@@ -52,10 +54,21 @@ class Folder:
         self.checkpoint = self.local / "checkpoint.jsonl"
         self.capacities = self.local / "capacities.json"
         self.threads = threading.RLock()
-        self._upgraded: disk.Stamp = ()
+        self._upgraded: tuple[disk.Stamp, ...] = ()
+        self._unwritten_settings: dict[str, Any] = {}
 
     def holds_a_set(self) -> bool:
         return any(file.exists() for file in (self.cases_jsonl, self.journal, self.set_json, self.cases_parquet))
+
+    @property
+    def is_away(self) -> bool:
+        """The set has been here, and git has checked out a branch that does not have it."""
+        return not self.set_json.exists() and not self.cases_jsonl.exists() and self.checkpoint.exists()
+
+    def keep_out_of_git(self, directory: Path) -> None:
+        """The set's own .gitignore goes away with its branch, and `git clean` would then delete what it covered."""
+        if not (directory / ".gitignore").exists():
+            disk.replace(directory / ".gitignore", _IGNORE_ALL)
 
     @cached_property
     def _processes(self) -> "BaseFileLock":
@@ -68,7 +81,7 @@ class Folder:
         """Hold the set against other threads and processes, creating the folder if need be."""
         with self.threads:
             with disk.writing(self.path):
-                new = not self.local.exists()
+                new = not (self.local / ".gitignore").exists()
                 if new:
                     self.local.mkdir(parents=True, exist_ok=True)
                 try:
@@ -79,22 +92,38 @@ class Folder:
                     ) from None
             try:
                 if new:
-                    self._furnish()
+                    self._set_up()
                 yield
             finally:
                 self._processes.release()
+
+    def _set_up(self) -> None:
+        """The last file shows that this was finished, so a first write that failed is taken up again."""
+        if not self.journal.exists():
+            self._furnish()
+        for directory in (self.runs, self.versions, self.local):
+            if directory.exists():
+                self.keep_out_of_git(directory)
 
     def _furnish(self) -> None:
         for name, content in ((".gitignore", _GITIGNORE), (".gitattributes", _GITATTRIBUTES)):
             if not (self.path / name).exists():
                 disk.replace(self.path / name, content)
         if not self.set_json.exists():
-            self._write_settings({"format": disk.FORMAT})
+            self._write_settings(self.settings())
+            self._unwritten_settings = {}
 
     def upgrade(self) -> None:
         """Called under the lock before a tracked file is changed. Reading or running a set leaves its format alone."""
-        if self._upgraded == (stamp := disk.stamp(self.set_json)):
+        attributes = self.path / ".gitattributes"
+        if self._upgraded == (stamp := (disk.stamp(self.set_json), disk.stamp(attributes))) and stamp[0]:
             return
+        if not self.set_json.exists():
+            self._furnish()
+        # Format 1 had git keep both sides' lines of cases.jsonl too, which brings back what one side removed.
+        if attributes.exists() and b"*.jsonl merge=union" in (rules := attributes.read_bytes()):
+            rules = re.sub(rb"# Two branches that both add lines keep both\.\r?\n", b"", rules)
+            disk.replace(attributes, re.sub(rb"(?m)^\*\.jsonl merge=union\r?\n?", _GITATTRIBUTES, rules))
         if (settings := self.settings())["format"] < disk.FORMAT:
             ignore = self.path / ".gitignore"
             lines = ignore.read_bytes().splitlines() if ignore.exists() else []
@@ -109,7 +138,7 @@ class Folder:
 
     def settings(self) -> dict[str, Any]:
         if not self.set_json.exists():
-            return {"format": disk.FORMAT}
+            return {"format": disk.FORMAT, **self._unwritten_settings}
         try:
             settings = {"format": disk.FORMAT, **json.loads(self.set_json.read_bytes())}
         except (ValueError, TypeError) as error:
@@ -121,6 +150,13 @@ class Folder:
     def related(self) -> str | None:
         """Where cases have a value that makes them one family, such as "vars.document"."""
         return self.settings().get("related") or None
+
+    def state_settings(self, **settings: Any) -> None:
+        """As opening a set does. That makes no file on a branch without the set, where it would block a checkout."""
+        if self.is_away:
+            self._unwritten_settings |= settings
+        else:
+            self.update_settings(**settings)
 
     def update_settings(self, **changes: Any) -> None:
         with self.locked():

@@ -1,8 +1,6 @@
-"""A stored case: its fields and three keys of bookkeeping, as one line of cases.jsonl.
+"""A stored case: its fields and two keys of bookkeeping, as one line of cases.jsonl.
 
-`retired`  true once the case is out of the set.
-`given`    a checksum of each value that `add` or `extend` last gave, so that repeating the call undoes no edit.
-`was`      checksums of the line's earlier forms, so that after a merge the older of two lines can be told.
+`retired` is true once the case is out of the set. `given` is described in given.py.
 """
 
 from collections.abc import Iterable, Mapping
@@ -17,12 +15,12 @@ import msgspec
 from workbench.cases.schema import FIELDS, Case, check_whole, clean_fields, derive_id
 from workbench.cases.values import decode, encode
 from workbench.errors import WorkbenchError, refuse_all
+from workbench.store.given import Given, is_packed
 
 Records = dict[str, Case]
-BOOKKEEPING = ("retired", "given", "was")
+BOOKKEEPING = ("retired", "given")
 _ORDER = (*FIELDS, *BOOKKEEPING)
 _NOT_CONTENT = frozenset(("reviewed", *BOOKKEEPING))
-_REMEMBERED_FORMS = 12
 
 
 def ordered(record: Mapping[str, Any]) -> Case:
@@ -37,8 +35,13 @@ def _in_order(*names: str) -> tuple[str, ...]:
     return tuple(name for name in _ORDER if name in names)
 
 
-def checksum(value: Any) -> int:
-    return crc32(encode(value))
+def upgraded(record: Case) -> Case:
+    """Format 1 had `given` as an object, and `was`, the checksums of the line's earlier forms."""
+    if isinstance(record.get("given"), dict):
+        record = record | {"given": Given.of_format_1(record["given"]).pack()}
+    elif "was" not in record:
+        return record
+    return ordered(record)
 
 
 def revised(record: Case, changes: Mapping[str, Any]) -> Case:
@@ -47,7 +50,7 @@ def revised(record: Case, changes: Mapping[str, Any]) -> Case:
     if encode(after) == encode(record):
         return record
     check_whole(after)
-    return after | {"was": [*record.get("was", ()), checksum(record)][-_REMEMBERED_FORMS:]}
+    return after
 
 
 def content(record: Case) -> Case:
@@ -80,16 +83,15 @@ def to_lines(records: Iterable[Case]) -> bytes:
 def from_lines(data: bytes, path: Path, trusted: Records) -> Records:
     """Read a cases.jsonl that anyone may have edited. Lines that equal a trusted record need no validation."""
     records: Records = {}
-    lines: dict[str, int] = {}
+    lines: dict[str, tuple[int, bytes]] = {}
     problems = []
     for number, line in enumerate(data.removeprefix(b"\xef\xbb\xbf").split(b"\n"), 1):
         if not line.strip():
             continue
         try:
             record = _parse(line, trusted, records)
-            if (id := record["id"]) in records:
-                record = _later(records[id], record, lines[id])
-            records[id], lines[id] = record, number
+            if (id := record["id"]) not in records or _replaces(record, line, records[id], *lines[id]):
+                records[id], lines[id] = record, (number, line)
         except WorkbenchError as error:
             problems.append(f"line {number}: {error}")
     refuse_all(f"{path} cannot be read, and was left as it is:", problems)
@@ -108,9 +110,12 @@ def _parse(line: bytes, trusted: Records, earlier: Records) -> Case:
     known = trusted.get(str(fields.get("id")))
     if known is not None and encode(known) == line.strip():
         return known
+    fields.pop("was", None)
     kept = {name: fields.pop(name, None) or None for name in BOOKKEEPING}
-    for name, kind in zip(BOOKKEEPING, (bool, dict, list), strict=True):
-        if kept[name] is not None and not isinstance(kept[name], kind):
+    if isinstance(kept["given"], dict):
+        kept["given"] = Given.of_format_1(kept["given"]).pack()
+    for name, is_sound in (("retired", kept["retired"] is True), ("given", is_packed(kept["given"]))):
+        if kept[name] is not None and not is_sound:
             raise WorkbenchError(f"{name} is kept by the workbench and cannot be {kept[name]!r}. Delete it.")
     record = clean_fields(fields) | kept
     occurrence = 0
@@ -122,14 +127,15 @@ def _parse(line: bytes, trusted: Records, earlier: Records) -> Case:
     return record
 
 
-def _later(first: Case, second: Case, first_line: int) -> Case:
-    """A merge keeps both sides' lines. One that the other grew out of can go; anything else is a real conflict."""
-    if checksum(second) in first.get("was", ()):
-        return first
+def _replaces(second: Case, second_line: bytes, first: Case, first_number: int, first_line: bytes) -> bool:
+    """Of two lines with one id. Format 1's merges left both a line and the one that it grew out of."""
+    one, other = decode(first_line), decode(second_line)
+    if crc32(encode(other)) in (one.get("was") or ()):
+        return False
     same = not differences(first, second) and first.get("retired") == second.get("retired")
-    if same or checksum(first) in second.get("was", ()):
-        return second
+    if same or crc32(encode(one)) in (other.get("was") or ()):
+        return True
     raise WorkbenchError(
-        f"the id {first['id']!r} is on line {first_line} too, with other values. "
+        f"the id {first['id']!r} is on line {first_number} too, with other values. "
         "Keep one line, or give one of them a new id."
     )

@@ -153,7 +153,7 @@ class RunJournal:
         self.path = folder.runs / f"{info.id}.journal"
         self._lock = FileLock(self.path.with_suffix(".lock"), thread_local=False)
         with folder.locked(), disk.writing(self.path):
-            folder.runs.mkdir(exist_ok=True)
+            folder.keep_out_of_git(folder.runs)
             self._lock.acquire()
             self._file = self.path.open("ab", buffering=0)
             self.add({"format": disk.FORMAT, **msgspec.to_builtins(info)})
@@ -221,7 +221,7 @@ def pin(folder: Folder, run: StoredRun, active: Sequence[Case]) -> None:
         content = (run.path if run.path.exists() else folder.runs / run.path.name).read_bytes()
         disk.replace(folder.pinned / run.path.name, content)
         for other in replaced:
-            folder.runs.mkdir(exist_ok=True)
+            folder.keep_out_of_git(folder.runs)
             (folder.pinned / other.path.name).replace(folder.runs / other.path.name)
 
 

@@ -35,6 +35,7 @@ class Snapshot:
     def freeze(self, folder: Folder) -> None:
         path = folder.versions / f"{self.version}.parquet"
         if not path.exists():
+            folder.keep_out_of_git(folder.versions)
             disk.write_parquet(path, self.table, {"version": self.version})
 
 

@@ -9,7 +9,8 @@ from ipywidgets import VBox
 from workbench.cases.schema import FIELDS, Case, has_criteria
 from workbench.cases.selection import HoldOut
 from workbench.formats import pasted
-from workbench.store.case_store import CaseStore, Change, flush_all
+from workbench.store.case_store import CaseStore, Change
+from workbench.store.flushing import flush_all
 from workbench.store.undo import Step, UndoStack
 from workbench.store.versions import Snapshot
 from workbench.views import cases as views

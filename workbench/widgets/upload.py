@@ -1,12 +1,11 @@
 """An uploaded file on its way into a set: how it is read, and what it would change."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from workbench.cases.schema import FIELDS, Case
 from workbench.errors import Interface, WorkbenchError
-from workbench.formats import reading, sheets, sources
-from workbench.formats.table import Table
+from workbench.formats import headers, reading, sheets, sources
+from workbench.formats.table import FileOptions, Table
 from workbench.store import edits
 from workbench.store.case_store import CaseStore, Change, Plan
 from workbench.store.records import Records, revised
@@ -34,7 +33,7 @@ class Upload(Form):
 
     def receive(self, name: str, data: bytes) -> None:
         self._name, self._data, self._sheets = name, data, sheets.sheet_names(data) if _is_workbook(name) else []
-        self._tables: dict[tuple[str, str], Table] = {}
+        self._tables: dict[FileOptions, Table] = {}
         self._preview({})
 
     def _preview(self, values: Values) -> None:
@@ -56,19 +55,24 @@ class Upload(Form):
         self.show(fields, [Submit("Import", self._import, enabled=ready), Submit("Cancel", self._close)], page)
 
     def _file_fields(self, values: Values) -> list[Field]:
+        suffix, choices = sources.suffix_of(self._name), {}
         if len(self._sheets) > 1:
-            options = [_AUTOMATIC, *((name, name) for name in self._sheets)]
-            return [Field("sheet", "Sheet", "choice", values.get("sheet", ""), options, flex="100%")]
-        if Path(self._name).suffix.lower() in sources.TEXT_SUFFIXES:
-            options = [_AUTOMATIC, *((code, f"{title} ({code})") for code, title in _ENCODINGS.items())]
-            return [Field("encoding", "Encoding", "choice", values.get("encoding", ""), options, flex="100%")]
-        return []
+            choices["sheet", "Sheet"] = [(name, name) for name in self._sheets]
+        if suffix in sources.TEXT_SUFFIXES:
+            choices["encoding", "Encoding"] = [(code, f"{title} ({code})") for code, title in _ENCODINGS.items()]
+        if suffix in sources.SHEET_SUFFIXES:
+            choices["header", "Header row"] = [(str(row), str(row or "none")) for row in range(headers.WITHIN + 1)]
+        width = "45%" if len(choices) > 1 else "100%"
+        return [
+            Field(name, title, "choice", values.get(name, ""), [_AUTOMATIC, *options], flex=width)
+            for (name, title), options in choices.items()
+        ]
 
     def _table(self, values: Values) -> Table:
-        encoding, sheet = how = values.get("encoding", ""), values.get("sheet", "")
+        header = int(values["header"]) if values.get("header") else None
+        how = FileOptions(values.get("encoding") or None, values.get("sheet") or None, header)
         if how not in self._tables:
-            table = sources.from_bytes(self._name, self._data, (), encoding or None, sheet or None, Interface.UPLOAD)
-            self._tables = {how: table}
+            self._tables = {how: sources.from_bytes(self._name, self._data, (), how, Interface.UPLOAD)}
         return self._tables[how]
 
     def _read(self, values: Values) -> tuple[reading.Reading, Plan, int]:
