@@ -1,60 +1,76 @@
-"""Other tools' case files. Each is a mapping from one of their rows to rows with our own names."""
+"""Other tools' case files. Each reader maps one of their rows to rows with our own names."""
 
-from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
+from workbench.cases.cells import unpacked
 from workbench.errors import Interface, WorkbenchError, nearest
 from workbench.formats.table import ALIASES, Row, Table, refuse, spelled
-from workbench.formats.tools import others, promptfoo
+from workbench.formats.tools import choices
+from workbench.formats.tools.keys import Source, listed
+from workbench.formats.tools.readers import Reader, recognised
 from workbench.wording import quote
 
-Translate = Callable[[Row, Mapping[str, Any]], Iterable[Row]]
 _LIKELY_INPUTS = ("message", "body", "instruction", "inquiry", "content")
+_ADDED_TO = ("vars", "meta", "checks")
+"""A reader may add to these, so it needs them as more than the text of a cell."""
 
 
 def translated(table: Table, asked: dict[str, list[str]]) -> tuple[str | None, Table]:
     """Which tool wrote the table, if any, and the table in our terms."""
-    if (known := _recognised(table)) is None:
+    source = Source(table, spelled(asked["input"][0]) if "input" in asked else None)
+    if (reader := recognised(source)) is None:
         return None, table
-    (tool, translate), rows, origins, problems = known, [], [], []
-    wanted = {spelled(column) for name, columns in asked.items() if name != "input" for column in columns}
-    for at, row in enumerate(table.rows()):
-        as_asked = {name: row.pop(name) for name in list(row) if spelled(name) in wanted and tool != "promptfoo"}
-        try:
-            for found in translate(row, table.document):
-                rows.append(found | as_asked)
-                origins.append(at)
-        except (ValueError, WorkbenchError) as error:
-            problems.append(f"{table.place(at)}: {str(error).rstrip('.')}.")
-        except (TypeError, AttributeError, KeyError):
-            problems.append(f"{table.place(at)}: {quote(row)} is not a case as {tool} writes them. Correct it.")
-    refuse(table.name, problems)
-    if any("vars" in row and "input" not in row for row in rows):
+    rows, origins = _translated_rows(reader, source, asked)
+    if not table.own:
+        source.report(reader.file, _around_the_cases(table))
+    table.notices.extend(source.notices())
+    if source.input_column in ("inputs", "turns") and not any(asked["input"][0] in row for row in rows):
+        del asked["input"]  # The reader has taken that column apart.
+    if reader.input_in_vars and any("vars" in row and "input" not in row for row in rows):
         _take_input_from_vars(table, rows, asked)
-    result = Table.of_rows(table.name, rows, lambda at: table.place(origins[at]))
-    return None if table.own else tool, replace(table, columns=result.columns, place=result.place, own=table.own)
+    result = Table.of_rows(table.name, rows, lambda at: _place(table, origins[at]))
+    return reader.tool, replace(table, columns=result.columns, place=result.place)
 
 
-def _recognised(table: Table) -> tuple[str, Translate] | None:
-    names = set(map(spelled, table.columns))
-    if table.own:
-        return ("the workbench", others.workbench) if names & {"given", "was", "retired"} else None
-    signs: list[tuple[str, Translate, object]] = [
-        ("promptfoo", promptfoo.from_sheet, any(name.startswith("__expected") for name in names)),
-        (
-            "promptfoo",
-            promptfoo.from_test,
-            "assert" in names or ("vars" in names and "input" not in map(ALIASES.get, names)),
-        ),
-        ("pydantic-evals", others.pydantic_evals, "inputs" in names and "cases" in table.document),
-        ("AdaTest", others.adatest, names >= {"topic", "input", "output", "label", "labeler"}),
-        ("DeepEval", others.deepeval, "scenario" in names and names & {"turns", "expected_outcome"}),
-        ("DeepEval", others.deepeval, names & {"expected_tools", "retrieval_context", "additional_metadata"}),
-        ("Ragas", others.ragas, names & {"contexts", "retrieved_contexts", "reference_contexts", "ground_truths"}),
-        ("Inspect", others.inspect, names >= {"choices", "target"}),
-    ]
-    return next(((tool, translate) for tool, translate, found in signs if found), None)
+def _translated_rows(reader: Reader, source: Source, asked: dict[str, list[str]]) -> tuple[list[Row], list[str | int]]:
+    """The rows, and where each came from. A column that the user named is theirs, and the reader does not see it."""
+    table, rows, origins, problems = source.table, [], [], []
+    named = {spelled(column) for name, columns in asked.items() if name != "input" for column in columns}
+    malformed = f"is not a case as {reader.tool or 'other tools'} would write it. Correct it."
+    try:
+        written = list(reader.rows(source))
+    except (ValueError, TypeError) as error:
+        raise WorkbenchError(f"Nothing was read from {table.name}: {error}.") from None
+    for origin, row in written:
+        as_asked = {name: row[name] for name in row if spelled(name) in named and reader.tool != "promptfoo"}
+        own = {
+            name: unpacked(cell) if name in _ADDED_TO and table.cells else listed(cell)
+            for name, cell in row.items()
+            if name not in as_asked or spelled(name) in choices.COLUMNS
+        }
+        try:
+            for found in reader.translate(own):
+                rows.append(found | as_asked)
+                origins.append(origin)
+        except (ValueError, WorkbenchError) as error:
+            problems.append(f"{_place(table, origin)}: {str(error).rstrip('.')}.")
+        except (TypeError, AttributeError, KeyError):
+            problems.append(f"{_place(table, origin)}: {quote(row)} {malformed}")
+    refuse(table.name, problems)
+    return rows, origins
+
+
+def _place(table: Table, origin: str | int) -> str:
+    return origin if isinstance(origin, str) else table.place(origin)
+
+
+def _around_the_cases(table: Table) -> Row:
+    """The document without the list that the rows came from."""
+
+    def is_the_rows(value: object) -> bool:
+        return isinstance(value, list) and len(value) == len(table) > 0 and value[0] == next(table.rows())
+
+    return {key: value for key, value in table.document.items() if not is_the_rows(value)}
 
 
 def _take_input_from_vars(table: Table, rows: list[Row], asked: dict[str, list[str]]) -> None:
