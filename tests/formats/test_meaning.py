@@ -39,6 +39,8 @@ def as_advised(name, content):
         ('input,calls\na,"[{""x"": 1, ""y"": 2}]"\nb,"[{""x"": 3, ""y"": 4}]"', ["a", "b"]),
         ("input,kind\na,b\n\nquestion,answer\nc,d", ["a", "question", "c"]),
         ("Task,routing\nOwner,support\nquestion,answer,topic\na,b,c\nd,e,f\ng,h,i", ["a", "d", "g"]),
+        (",text,intent\n0,How do I pay?,question\n1,Hi,greeting", ["How do I pay?", "Hi"]),
+        ("Task,Route tickets\nOwner,Ann\n\nquestion,answer\na,b", ["a"]),
     ],
 )
 def test_a_row_of_data_is_never_taken_for_the_header(saved, inputs):
@@ -53,6 +55,9 @@ def test_a_row_of_data_is_never_taken_for_the_header(saved, inputs):
         ("a.csv", "Routing,spring\nquestion,answer\npay my bill,billing\nwhere is it,shipping"),
         ("a.csv", "Ticket,Queue\npay my bill,billing\nwhere is it,shipping"),
         ("a.json", '{"train": [["pay my bill", "billing"], ["where is it", "shipping"]]}'),
+        ("a.csv", "Task,routing\nquestion,answer\npay my bill,billing\nwhere is it,shipping"),
+        ("a.csv", ",Ticket,Queue\n0,pay my bill,question\n1,where is it,shipping"),
+        ("a.log", "2027-01-04 10:00:00.000\tpay my bill\n2027-01-04 10:00:01.000\twhere is it"),
         ("a.jsonl", '["pay my bill", "billing"]\n["where is it", "shipping"]'),
         (
             "a.json",
@@ -62,6 +67,16 @@ def test_a_row_of_data_is_never_taken_for_the_header(saved, inputs):
 )
 def test_following_a_refusals_advice_gives_the_right_inputs(name, saved):
     assert [case["input"] for case in as_advised(name, saved)] == ["pay my bill", "where is it"]
+
+
+def test_a_first_case_whose_class_is_a_columns_name_is_not_the_header():
+    assert len(as_advised("a.csv", "How do I pay?,question\nHello there,greeting")) == 2
+
+
+def test_rows_as_lists_may_begin_with_their_names_and_json_in_a_string_stays_text():
+    assert read("a.json", '[["question", "answer"], ["a", "b"]]') == [{"input": "a", "expected": "b"}]
+    for name, saved in (("a.jsonl", json.dumps({"input": '{"query": "x"}'})), ("a.csv", 'input\n"{""query"": ""x""}"')):
+        assert read(name, saved) == [{"input": '{"query": "x"}'}]
 
 
 def test_a_workbook_takes_header_too():
@@ -88,7 +103,7 @@ def test_where_no_option_would_help_the_refusal_names_the_cause_and_offers_none(
     assert "columns=" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("truth", ["truth", "Gold answer", "reference", "expected_response", "ground_truth"])
+@pytest.mark.parametrize("truth", ["truth", "Gold answer", "reference", "expected_response", "ground_truth", "gt"])
 def test_the_applications_own_answer_is_not_taken_for_the_truth(truth):
     saved = f"question,{truth},answer\nWhen?,It ships on Monday morning.,It will never ship at all."
     with pytest.raises(wb.WorkbenchError, match=r"(?=.*such as 'It ships on)(?=.*such as 'It will never)"):

@@ -62,7 +62,9 @@ def test_its_first_write_takes_the_old_scheme_of_merging_away(stored):
     stored.edit("b", notes="edited")
     wb.EvalSet(stored.path)
     assert (stored.path / ".gitattributes").read_text().splitlines()[1:] == ["marks.jsonl merge=union"]
-    assert '"was"' not in (stored.path / "cases.jsonl").read_text()
+    old, new = (Path(__file__).with_name("format-1") / "cases.jsonl", stored.path / "cases.jsonl")
+    (changed,) = set(new.read_text().splitlines()) - set(old.read_text().splitlines())
+    assert isinstance(json.loads(changed)["given"], str)
     stored.add("é", id="a", expected="first", tags=["x, y"], vars={"n": 1}, category="letters/accents")
     assert stored.cases["expected"][0] == "É"
 

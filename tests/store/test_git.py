@@ -135,6 +135,52 @@ def test_a_change_stays_made_when_another_branch_appends_beside_it(cases, change
     assert list(cases.cases["expected"]) == wanted
 
 
+def move_a_to_the_end(text):
+    first, rest = text.split("\n", 1)
+    return f"{rest}{first}\n"
+
+
+def test_a_line_that_one_branch_moved_keeps_the_others_edit(cases):
+    merge(by_hand(move_a_to_the_end), lambda: cases.edit("a", expected="ours"))
+    assert column(cases, "expected") == {"a": "ours", "b": "old", "c": "old"}
+
+
+def test_a_hand_written_line_that_one_branch_retyped_and_the_other_deleted_is_a_clash(cases):
+    by_hand(lambda text: text + '{"input": "a tpyo"}\n')()
+    commit()
+    merge(by_hand(lambda text: text.replace("tpyo", "typo")), by_hand(lambda text: text[: text.index('{"input"')]))
+    with pytest.raises(wb.WorkbenchError, match="hand-written line that both sides changed"):
+        len(cases)
+
+
+def test_topics_added_on_two_branches_are_all_kept(cases):
+    merge(lambda: cases.topics.add("theirs"), lambda: cases.topics.add("ours"))
+    assert {"ours", "theirs"} <= set(wb.EvalSet("cases").topics)
+
+
+def test_a_returned_export_undoes_no_later_edit_in_a_clone(cases):
+    cases.edit("b", expected="before the export")
+    file = cases.export("review.csv")
+    file.write_text(file.read_text().replace("old", "reviewed", 1))
+    cases.extend(file)
+    for id in "abc":
+        cases.edit(id, expected="final")
+    commit()
+    git("clone", ".", "clone")
+    clone = wb.EvalSet("clone/cases")
+    clone.extend(file)
+    assert set(clone.cases["expected"]) == {"final"}
+
+
+def test_a_branch_that_has_only_the_sets_settings_gets_no_cases(cases):
+    git("switch", "-c", "empty")
+    git("rm", "cases/cases.jsonl")
+    git("commit", "-m", "Start again")
+    assert (len(wb.EvalSet("cases")), git("status", "--porcelain")) == (0, "")
+    git("switch", "main")
+    assert len(cases) == 3
+
+
 def test_after_ten_edits_a_line_is_the_case_and_little_else(cases):
     fields = {"expected": "billing", "label": "accuracy", "category": "billing", "kind": "happy", "source": "a ticket"}
     id = cases.add("I was charged twice for order 48213. Please reverse one of the payments.", **fields)
@@ -187,5 +233,7 @@ def test_an_edit_that_was_not_yet_written_never_lands_on_another_branch(cases, c
     git("switch", "main")
     assert column(wb.EvalSet("cases"), "expected") == dict.fromkeys("abc", "old")
     assert (git("status", "--porcelain"), "checked out again" in capsys.readouterr().err) == ("", True)
+    git("switch", "-c", "alike", "other")
+    assert lines()[0]["expected"] == "old"
     git("switch", "other")
     assert [line["expected"] for line in lines()] == ["for other", "old", "old", "other"]

@@ -11,7 +11,7 @@ from workbench.wording import quote
 
 _SAMPLED = 100
 _TRUTH = re.compile(
-    r"(?!is_|expected_length).*(?:truth|gold|correct|expected|ideal|reference|solution|(?:true|right|human)_answer)"
+    r"(?!is_|expected_length).*(?:truth|gold|correct|expected|ideal|reference|solution|(?:true|right|human)_(?:answer|label|class)|(?<![a-z])gt(?![a-z]))"
 )
 _ANSWERS = re.compile(r"answer|output|response|completion|reply|intent|class|queue|sentiment|summary|result")
 _FOR_THE_TARGET = ("context", "passage", "document", "system", "system_prompt", "instruction", "choices", "options")
@@ -38,29 +38,47 @@ def on_missing_input(table: Table) -> str:
             f"Its inputs are nested, under {' → '.join(map(repr, path))}. Give each a row of its own, as "
             "pandas.json_normalize does, and import that."
         )
-    for at in range(min(len(table), headers.WITHIN) if table.header else 0):
-        row = [str(cells[at]) for cells in table.columns.values()]
-        if headers.known_names(row) > 1 and "input" in (ALIASES.get(spelled(cell)) for cell in row):
-            return f"If {table.place(at)} names the columns, {table.interface.header(table.place(at).split()[-1])}."
     texts = {name: cells for name in table.columns if all(map(_can_be_input, cells := _filled(table, name)))}
     if not any(texts.values()):
         return "None of them holds text. Save the inputs as a column of text."
-    column = max(texts, key=lambda name: sum(len(str(cell)) for cell in texts[name]))
+    column = max(texts, key=lambda name: sum(sum(map(str.isalpha, str(cell))) for cell in texts[name]))
     as_named = f"If it is {sample(table, column)}, {table.interface.assign(column, 'input')}."
     if not table.header:
         return as_named
-    numbered = f"column {list(table.columns).index(column) + 1}"
-    unnamed = (
-        f"If the first row is a case, {table.interface.header(0)} and {table.interface.assign(numbered, 'input')}."
-    )
+    unnamed = _as_case(table, column)
     if any(name in _filled(table, name) or values.is_prose(name) for name in table.columns):
         return unnamed
     return f"{unnamed} Otherwise: {as_named}" if len(column.split()) > 2 else f"{as_named} {unnamed}"
 
 
+def on_doubtful_header(table: Table) -> str | None:
+    """For a header that was guessed and has at most one known name, when the rows speak against it."""
+    names = list(table.columns)
+    if not table.header or headers.known_names(names) > 1:
+        return None
+    for at in range(min(len(table), headers.WITHIN)):
+        if headers.is_unmistakable([str(cells[at]) for cells in table.columns.values()]):
+            place = table.place(at)
+            return f"If {place} names the columns, {table.interface.header(place.split()[-1])}. {_as_taken(table)}"
+    sentences = [name for name in names if len(name.split()) > 3 and name.endswith(("?", ".", "!"))]
+    inputs = [name for name in names if ALIASES.get(spelled(name)) == "input"]
+    if sentences and inputs and all(len(str(cell).split()) == 1 for cell in _filled(table, inputs[0])):
+        return f"{_as_case(table, sentences[0])} {_as_taken(table)}"
+    return None
+
+
+def _as_taken(table: Table) -> str:
+    return f"If it is {quote(list(table.columns), 60)} that does, {table.interface.header(table.header or 0)}."
+
+
+def _as_case(table: Table, column: str) -> str:
+    numbered = table.interface.assign(f"column {list(table.columns).index(column) + 1}", "input")
+    return f"If the first row is a case, and no row names the columns, {table.interface.header(0)} and {numbered}."
+
+
 def on_missing_criteria(table: Table, columns: Sequence[str]) -> list[str]:
     """`columns` went to meta or to the category."""
-    filled = [name for name in columns if _filled(table, name) and spelled(name) not in _FOR_THE_TARGET]
+    filled = [name for name in columns if _filled(table, name) and spelled(name) not in (*_FOR_THE_TARGET, "reviewed")]
     likely = [name for name in filled if may_be_the_truth(name)] or [n for n in filled if _ANSWERS.search(spelled(n))]
     if not filled:
         return []

@@ -11,6 +11,7 @@ import msgspec
 
 from workbench.cases.values import MAX_DEPTH, decode
 from workbench.errors import WorkbenchError
+from workbench.formats import headers
 from workbench.formats.table import ALIASES, Table, is_chat, refuse, spelled
 from workbench.wording import quote
 
@@ -167,6 +168,8 @@ def _table(name: str, document: Any, lines_of: Callable[[str | None, Any], Seque
         if all(isinstance(column, dict) and all(map(str.isdecimal, column)) for column in document.values()):
             document = {name: list(column.values()) for name, column in document.items()}  # As pandas writes it.
             lists = list(document)
+        if "scenarios" in lists and "tests" not in keys:  # promptfoo, whose providers may be objects too.
+            keys = ["scenarios"]
         if keys:
             if len(keys) > 1:
                 raise WorkbenchError(f"{name} has several lists of cases: {', '.join(keys)}. Put each in its own file.")
@@ -183,6 +186,10 @@ def _table(name: str, document: Any, lines_of: Callable[[str | None, Any], Seque
     if files or not isinstance(rows, list):
         remedy = "Other files are never opened: import that one itself." if files else "Write a list of cases."
         raise WorkbenchError(f"{name} has {quote(files[0] if files else rows)} in place of cases. {remedy}")
+
+    if rows and isinstance(rows[0], list) and headers.is_unmistakable(list(map(str, rows[0]))):
+        sheet = [dict(zip(rows[0], row, strict=False)) if isinstance(row, list) else row for row in rows[1:]]
+        return Table.of_rows(name, sheet, lambda row: f"item {row + 2}")
 
     def place(row: int) -> str:
         lines = lines_of(key, rows)

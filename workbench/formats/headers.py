@@ -10,22 +10,31 @@ _INPUTS = {name for name, meant in ALIASES.items() if meant == "input"} | {"__ex
 
 
 def find(rows: Sequence[Sequence[str]], named: Collection[str]) -> int:
-    """The first row that is as wide as most, unless it names no input and one that could be the header does.
+    """The first row that is as wide as most, unless one above it or after a gap names the input and more besides.
 
-    A case may hold a column's name, as its class. So only a row above that one, or after a gap, is considered.
-    `named` are the columns that the user asked for.
+    A case may hold a column's name, as its class, so no other row is considered. `named` are the columns asked for.
     """
     names = [[spelled(cell) for cell in row if cell.strip()] for row in rows] or [[]]
-    asked, usual = set(map(spelled, named)), median_high([len(row) for row in names if row] or [0])
-    first_wide = next(at for at, row in enumerate(names) if len(row) >= usual)
-    after_gap = [at for at in range(first_wide + 1, len(names)) if not names[at - 1] and _is_plain(names[at], asked)]
-    candidates = (first_wide, *after_gap, *reversed(range(first_wide)))
-    return next((at for at in candidates if not (_INPUTS | asked).isdisjoint(names[at])), first_wide)
+    inputs, usual = _INPUTS | set(map(spelled, named)), median_high([len(row) for row in names if row] or [0])
+    # pandas gives its index no heading.
+    widths = [len(own) + (len(own) > 1 and not row[0].strip()) for own, row in zip(names, rows, strict=False)] or [0]
+    first_wide = next(at for at, width in enumerate(widths) if width >= usual)
+    after_gap = [at for at in range(first_wide + 1, len(names)) if not names[at - 1] and not _has_sentence(rows[at])]
+    candidates = [at for at in (first_wide, *after_gap, *range(first_wide)) if not inputs.isdisjoint(names[at])]
+    return max(candidates, key=lambda at: known_names(names[at], named), default=first_wide)
 
 
 def known_names(row: Sequence[str], named: Collection[str] = ()) -> int:
-    return len(set(map(spelled, row)) & {*ALIASES, *_INPUTS, *map(spelled, named)})
+    """Two names for one field count once."""
+    known = {*ALIASES, *_INPUTS, *map(spelled, named)}
+    return len({ALIASES.get(name, name) for name in map(spelled, row) if name in known})
 
 
-def _is_plain(names: Sequence[str], asked: set[str]) -> bool:
-    return bool(names) and (names[0] in _INPUTS | asked or 2 * known_names(names, asked) > len(names))
+def is_unmistakable(row: Sequence[str]) -> bool:
+    """It names the input and more, and holds nothing else."""
+    filled = [cell for cell in row if cell.strip()]
+    return known_names(filled) == len(filled) > 1 and not _INPUTS.isdisjoint(map(spelled, filled))
+
+
+def _has_sentence(row: Sequence[str]) -> bool:
+    return any(len(cell.split()) > 3 for cell in row)

@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.cases import values
 from workbench.cases.schema import CRITERIA, FIELDS, LABELS, field_named
-from workbench.errors import WorkbenchError, nearest
+from workbench.errors import Interface, WorkbenchError, nearest
 from workbench.formats import advice
 from workbench.formats.table import ALIASES, ANSWER, Table, is_blank, spelled
 from workbench.wording import quote
@@ -60,6 +60,8 @@ def one_column(table: Table, name: str, candidates: list[str]) -> str:
 
 
 def lay_out(table: Table, asked: Mapping[str, list[str]]) -> Layout:
+    if "input" not in asked and table.interface is not Interface.PASTE and (doubt := advice.on_doubtful_header(table)):
+        raise WorkbenchError(f"It is not clear which row of {table.name} is its header. {doubt}")
     layout, taken = Layout(), set[str]()
     for name, given in asked.items():
         taken.update(found := [column_named(table, column) for column in given])
@@ -143,4 +145,7 @@ def _settle_label(table: Table, layout: Layout) -> None:
             f"If it is the failure that a case watches for, {as_label}."
         )
     layout.gathered["meta"].append(fields.pop("label"))
-    table.notices.append(f"{such_as} went to meta. If it names the failure that a case watches for, {as_label}.")
+    table.notices.append(
+        f"{such_as} went to meta. If it names the failure that a case watches for, {as_label}. "
+        f"If it is the right answer, {as_answer}."
+    )

@@ -20,6 +20,11 @@ from workbench.formats.table import ABSENT, AUTOMATIC, EXPORTED_FROM, FileOption
 from workbench.wording import count
 
 Problems = list[tuple[int, str]]
+_SHOWS_ORDER = {
+    True: re.compile(r"\s*(1[3-9]|[23]\d)[./-]\d"),
+    False: re.compile(r"\s*(\d{4}|\d\d?[./-](1[3-9]|[23]\d))"),
+}
+"""By whether the day comes first."""
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -123,7 +128,8 @@ def _as_days(cells: Sequence[Any]) -> Sequence[Any] | None:
     import pandas as pd
 
     typed = sorted({cell for cell in cells if isinstance(cell, str) and cell.strip() and not _ISO.match(cell)})
-    orders = [False] if all(cell.strip()[:4].isdigit() for cell in typed) else [False, True]
+    shown = [order for order, sign in _SHOWS_ORDER.items() if any(map(sign.match, typed))]
+    orders = shown or [False, True]
     with warnings.catch_warnings(action="ignore"):
         readings = [pd.to_datetime(typed, dayfirst=order, errors="coerce", utc=True) for order in orders]
     sound = {tuple(days.strftime("%Y-%m-%d")) for days in readings if all(days.year >= 1970)}

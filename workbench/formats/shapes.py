@@ -70,7 +70,8 @@ def request(cell: Any, as_text: bool) -> Case:
     if is_chat(value):
         return chat(value)
     asked = [key for key in value if ALIASES.get(spelled(key)) == "input"] if isinstance(value, dict) else []
-    if len(asked) != 1 or (isinstance(cell, str) and len(value) > 1):  # Such text may be the very JSON to be sent.
+    # Text may be the very JSON to be sent, as {"query": ...} is.
+    if len(asked) != 1 or (isinstance(cell, str) and list(value) not in (["question"], ["messages"])):
         return {}
     inner, others = value[asked[0]], {key: item for key, item in value.items() if key != asked[0]}
     sent = chat(inner) if is_chat(inner) else {"input": inner} if isinstance(inner, str) else {}
@@ -121,7 +122,7 @@ def compound_columns(table: Table, layout: Layout) -> dict[str, Parse]:
     """How to read a cell of each. The layout is left with the columns that feed one field."""
     found: dict[str, Parse] = {}
     if any(type(cell) is not str or cell[:1] in "[{" for cell in table.columns[layout.fields["input"]]):
-        found[layout.fields["input"]] = lambda cell: request(cell, as_text=table.in_memory and not table.cells)
+        found[layout.fields["input"]] = lambda cell: request(cell, as_text=not table.cells)
     for column in [column for column in layout.gathered["meta"] if spelled(column) == "expected_length"]:
         layout.gathered["meta"].remove(column)
         found[column] = lambda cell: {} if is_blank(cell) else word_range(cell)

@@ -183,6 +183,10 @@ def table_of(
                 "Put quotes around a cell that holds the separator."
             )
         rows[at] = (rows[at] + [""] * width)[:width]
+    if len(problems) == len(kept) > 1:
+        problems.insert(
+            0, f"{unit} {numbers[0]} was taken for the header. If it is a title, delete it or name the header's row."
+        )
     refuse(name, problems)
     columns: dict[str, Sequence[Any]] = {}
     for at, title in enumerate(header):
@@ -199,5 +203,10 @@ def table_of(
             title += " again"
         columns[title] = cells
     return Table(
-        name, columns, lambda row: f"{unit} {numbers[kept[row]]}", cells=True, header=header_at is None, notices=notices
+        name,
+        columns,
+        lambda row: f"{unit} {numbers[kept[row]]}",
+        cells=True,
+        header=numbers[0] if rows and header_at is None else None,
+        notices=notices,
     )

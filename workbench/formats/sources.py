@@ -47,7 +47,7 @@ def from_bytes(
         raise WorkbenchError(f"{name} is a Git LFS pointer, and not the file itself. Fetch that with `git lfs pull`.")
     if (suffix := suffix_of(name)) not in SUFFIXES:
         raise WorkbenchError(f"{name} is not a type of file that can be read. Save it as one of {' '.join(SUFFIXES)}")
-    if options.header is not None and suffix not in SHEET_SUFFIXES:
+    if options.header is not None and suffix not in (*SHEET_SUFFIXES, *_LINES):
         raise WorkbenchError(f"{name} has no header row, so header= does not apply. Leave it out.")
     if name.lower().endswith(".gz"):
         name, data = name[:-3], _unzipped(name, data)
@@ -64,7 +64,7 @@ def from_bytes(
         if suffix in _DELIMITED:
             table = sheets.delimited(name, text, named, options.header)
         elif suffix in _LINES:
-            table = _lines(name, text)
+            table = _lines(name, text, named, options.header)
         else:
             table = (documents.json_table if suffix in _JSON else documents.yaml_table)(name, text)
     table.interface = interface
@@ -82,14 +82,14 @@ def _unzipped(name: str, data: bytes) -> bytes:
         raise WorkbenchError(f"{name} cannot be unpacked ({error}). Download it again.") from None
 
 
-def _lines(name: str, text: str) -> Table:
+def _lines(name: str, text: str, named: Collection[str], header: int | None) -> Table:
     """One input a line, unless it is plainly JSON Lines or a sheet that was saved as text."""
     filled = {number: line.strip() for number, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip()}
     numbers, lines = list(filled), list(filled.values())
     if lines and all(line.startswith("{") for line in lines):
         return documents.json_table(name, text)
     if lines and all("\t" in line for line in lines[:2]):
-        return sheets.delimited(name, text, (), None)
+        return sheets.delimited(name, text, named, header)
     return Table(name, {"input": lines}, lambda at: f"line {numbers[at]}")
 
 

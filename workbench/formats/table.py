@@ -60,8 +60,8 @@ class Table:
     cells: bool = False
     """Lists and objects may be written as the text of a cell."""
     in_memory: bool = False
-    header: bool = False
-    """Its columns are named by a row that was taken to be the header."""
+    header: int | None = None
+    """The number of the row that was taken to be the header, if that was a guess."""
     own: bool = False
     """The workbench wrote it, so each column is the field that it names."""
     document: Mapping[str, Any] = field(default_factory=dict)

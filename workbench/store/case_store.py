@@ -116,7 +116,7 @@ class CaseStore:
         with self.folder.threads:
             if self.folder.holds_a_set():  # Someone may have deleted it since the change.
                 self.current()
-            if self.folder.holds_a_set() and self._behind():
+            if self.folder.holds_a_set() and (self._behind() or self._has_waiting()):
                 with self.folder.locked():
                     self._jsonl_stamp = None  # Read it again: a quick edit of the same size can leave the stamp alone.
                     self._sync()
@@ -141,19 +141,21 @@ class CaseStore:
 
     def _behind(self) -> bool:
         files = (self.folder.cases_parquet, self.folder.cases_jsonl)
-        lost = self._end > 0 and not all(file.exists() for file in files) and not self.folder.is_away
+        lost = self._end > 0 and not all(file.exists() for file in files) and self._jsonl_digest != _NO_FILE
         return self._end != self._written or lost
 
     def _load(self) -> None:
         """Start again from the checkpoint. Without a usable one, the journal and cases.jsonl hold everything."""
         self._base: Records = {}
         self._written, self._jsonl_digest = 0, ""
+        self._written_on = git.branch_of(self.folder.path)
         self._checkpoint_stamp = disk.stamp(self.folder.checkpoint)
         with suppress(FileNotFoundError, msgspec.DecodeError, ValueError):
             head, *saved = msgspec.json.Decoder().decode_lines(self.folder.checkpoint.read_bytes())
             if head["journal"] <= self.folder.journal.stat().st_size:
-                self._base = {record["id"]: records.upgraded(record) for record in saved}
+                self._base = {record["id"]: record for record in saved}
                 self._written, self._jsonl_digest = head["journal"], head["jsonl"]
+                self._written_on = head.get("branch", self._written_on)
         self._records, self._end = dict(self._base), self._written
         self._latest = self._held = None
         self._jsonl_stamp = None
@@ -171,17 +173,21 @@ class CaseStore:
         self._journal_file = inode
         if size > self._end:
             for entry, end in disk.read_journal(self.folder.journal, self._end):
-                self._apply(list(map(records.upgraded, entry["put"])), entry.get("drop", ()))
+                self._apply(entry["put"], entry.get("drop", ()))
                 self._end, self._branch = end, entry.get("branch", self._branch)
         if jsonl is not None and jsonl != self._jsonl_stamp:
             self.folder.settings()  # A pull may have brought a newer format.
             file = self.folder.cases_jsonl
             data = merging.without_conflicts(file, file.read_bytes(), self._base, save)
-            if (seen := sha1(data).hexdigest()) != self._jsonl_digest:
+            if (seen := sha1(data).hexdigest()) != self._jsonl_digest or self._has_waiting():
                 self._take_in(records.from_lines(data, file, self._base), seen, save)
             self._jsonl_stamp = jsonl
         elif jsonl is None:
-            if self.folder.is_away and self._jsonl_digest != _NO_FILE:
+            elsewhere = self.folder.is_away or self._written_on != git.branch_of(self.folder.path)
+            if elsewhere and self._jsonl_digest not in (
+                "",
+                _NO_FILE,
+            ):  # Otherwise the file was lost, and is made again.
                 self._take_in({}, _NO_FILE, save)
             self._jsonl_stamp = disk.stamp(self.folder.cases_jsonl)
         self._synced = (self._checkpoint_stamp, disk.stamp(self.folder.journal), self._jsonl_stamp)
@@ -212,11 +218,17 @@ class CaseStore:
     def _put_by(self) -> None:
         changed = [id for id in self._base | self._records if self._base.get(id) != self._records.get(id)]
         sides = [{id: side[id] for id in changed if id in side} for side in (self._base, self._records)]
-        disk.replace(self._waiting_for(self._branch), encode(sides))
+        if (waiting := self._waiting_for(self._branch)).exists():
+            base, ours = decode(waiting.read_bytes())
+            sides = [sides[0] | base, _with_changes(sides[0], sides[1], sides[0] | ours)]
+        disk.replace(waiting, encode(sides))
         tell(
             f"Git left {self._branch} before the changes to {count(len(changed), 'case')} were in cases.jsonl. "
             "They will be applied when that is checked out again."
         )
+
+    def _has_waiting(self) -> bool:
+        return self._waiting_for(git.branch_of(self.folder.path)).exists()
 
     def _waiting_for(self, branch: str | None) -> Path:
         return self.folder.local / f"waiting-{digest(branch)}.json"
@@ -249,7 +261,9 @@ class CaseStore:
             disk.replace(self.folder.cases_jsonl, lines)
             self._jsonl_digest, self._jsonl_stamp = sha1(lines).hexdigest(), disk.stamp(self.folder.cases_jsonl)
         disk.make_durable(self.folder.journal)
-        disk.replace(self.folder.checkpoint, encode({"journal": self._end, "jsonl": self._jsonl_digest}), b"\n", lines)
+        self._written_on = git.branch_of(self.folder.path)
+        head = {"journal": self._end, "jsonl": self._jsonl_digest, "branch": self._written_on}
+        disk.replace(self.folder.checkpoint, encode(head), b"\n", lines)
         self._base, self._written = dict(self._records), self._end
         self._checkpoint_stamp = disk.stamp(self.folder.checkpoint)
         self._synced = (self._checkpoint_stamp, disk.stamp(self.folder.journal), self._jsonl_stamp)

@@ -13,7 +13,7 @@ from workbench.errors import Interface, WorkbenchError, nearest
 from workbench.store import records, versions
 from workbench.store.case_store import CaseStore, Change, Plan
 from workbench.store.folder import Folder
-from workbench.store.given import LAST_MERGED, Given, mark_of, packed
+from workbench.store.given import LAST_MERGED, LAST_RETURNED, Given, mark_of, packed
 from workbench.store.records import Records, revised
 
 
@@ -56,7 +56,9 @@ def import_plan(
     sent = _as_exported(store.folder, exported_from)
 
     def merge(record: Case, case: Case) -> Case | None:
-        return _merged(record, sent[record["id"]], case, columns) if record["id"] in sent else None
+        if record["id"] in sent:
+            return _merged(record, sent[record["id"]], case, columns)
+        return record if exported_from and Given.of(record).has(LAST_RETURNED, case) else None
 
     return upsert(ids, cases, merge)
 
@@ -253,6 +255,9 @@ def _as_exported(folder: Folder, version: str | None) -> dict[str, Case]:
 
 def _merged(record: Case, sent: Case, returned: Case, columns: Collection[str]) -> Case:
     """`columns` are the fields that the file has. One that a colleague deleted clears nothing."""
+    given = Given.of(record)
+    if not all(given.has(name, value) for name, value in returned.items() if name not in ("id", "reviewed")):
+        given.marks[LAST_RETURNED] = mark_of(returned)
     if "meta" in returned and "meta" not in columns:  # New columns were added, and that of meta deleted.
         returned, columns = (
             returned | {"meta": sent.get("meta", {}) | (returned["meta"] or {}) or None},
@@ -260,8 +265,8 @@ def _merged(record: Case, sent: Case, returned: Case, columns: Collection[str]) 
         )
     names = [name for name in records.differences(sent, records.ordered(returned)) if name in columns]
     changes = {name: returned.get(name) for name in names}
-    edit, given = [changes, [sent.get(name) for name in names]], Given.of(record)
+    edit = [changes, [sent.get(name) for name in names]]
     if not changes or given.has(LAST_MERGED, edit):
-        return record
+        return record if given == Given.of(record) else revised(record, {"given": given.pack()})
     given.marks[LAST_MERGED] = mark_of(edit)
     return revised(record, {"reviewed": date.today().isoformat(), **changes, "given": given.pack()})

@@ -8,6 +8,8 @@ from contextlib import suppress
 from typing import Protocol
 
 from workbench.errors import WorkbenchError
+from workbench.store import git
+from workbench.store.folder import Folder
 from workbench.wording import tell
 
 SOON_SECONDS = 0.4
@@ -15,6 +17,8 @@ SOON_SECONDS = 0.4
 
 
 class Flushable(Protocol):
+    folder: Folder
+
     def write_files(self) -> None: ...
 
     def flush(self) -> None: ...
@@ -26,22 +30,29 @@ _timed: set[Flushable] = set()
 
 def flush_soon(store: Flushable) -> None:
     unflushed.add(store)
-    if store not in _timed:
-        _timed.add(store)
-        timer = threading.Timer(SOON_SECONDS, _write, [store])
-        timer.daemon = True
-        timer.start()
+    _start_timer(store)
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell is not None and flush_all not in shell.events.callbacks["post_run_cell"]:
         shell.events.register("pre_run_cell", flush_all)
         shell.events.register("post_run_cell", flush_all)
 
 
+def _start_timer(store: Flushable) -> None:
+    if store not in _timed:
+        _timed.add(store)
+        timer = threading.Timer(SOON_SECONDS, _write, [store])
+        timer.daemon = True
+        timer.start()
+
+
 def _write(store: Flushable) -> None:
     _timed.discard(store)
     if store in unflushed:
         with suppress(WorkbenchError, OSError):  # The next flush meets the same fault, and reports it.
-            store.write_files()
+            if git.is_at_work(store.folder.path):
+                _start_timer(store)
+            else:
+                store.write_files()
 
 
 @atexit.register

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench.errors import WorkbenchError
-from workbench.store import disk
+from workbench.store import disk, merging
+from workbench.wording import tell
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -140,6 +141,9 @@ class Folder:
         if not self.set_json.exists():
             return {"format": disk.FORMAT, **self._unwritten_settings}
         try:
+            if b"<<<<<<<" in self.set_json.read_bytes() and (merged := merging.merged_settings(self.set_json)):
+                self._write_settings(merged)
+                tell(f"Both branches' settings are merged, and {self.set_json} is ready for `git add` and to commit.")
             settings = {"format": disk.FORMAT, **json.loads(self.set_json.read_bytes())}
         except (ValueError, TypeError) as error:
             raise WorkbenchError(f"{self.set_json} is not a JSON object ({error}). Correct it in an editor.") from None

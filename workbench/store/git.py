@@ -6,22 +6,33 @@ from pathlib import Path
 
 
 def branch_of(folder: Path) -> str | None:
-    """What is checked out: a branch's reference, or a commit. None outside a repository."""
+    """What is checked out: a branch's name, or a commit. None outside a repository."""
     with suppress(OSError):
-        for parent in (folder, *folder.parents):
-            if (git := parent / ".git").exists():
-                if git.is_file():  # In a worktree or a submodule, it says where the real one is.
-                    git = parent / git.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
-                return (git / "HEAD").read_text(encoding="utf-8").strip().removeprefix("ref: refs/heads/")
+        if git := _git_folder(folder):
+            return (git / "HEAD").read_text(encoding="utf-8").strip().removeprefix("ref: refs/heads/")
     return None
 
 
-def common_ancestor(file: Path) -> bytes | None:
-    """The file before the two sides of a conflict parted. None if git does not have it down as conflicted."""
+def is_at_work(folder: Path) -> bool:
+    """In the middle of a checkout, the files may be one branch's while HEAD is still another's."""
+    return bool((git := _git_folder(folder)) and (git / "index.lock").exists())
+
+
+def sides_of(file: Path) -> tuple[bytes, bytes, bytes] | None:
+    """The common ancestor, ours and theirs. One that lacks the file is empty. None if git has no conflict in it."""
     with suppress(OSError, subprocess.CalledProcessError):
-        stages = [entry.split()[1:3] for entry in _git(file, "ls-files", "--unmerged", "--", file.name).splitlines()]
-        if stages:  # There is no first stage if each side made the file itself.
-            return b"".join(_git(file, "cat-file", "blob", blob.decode()) for blob, stage in stages if stage == b"1")
+        entries = (entry.split() for entry in _git(file, "ls-files", "--unmerged", "--", file.name).splitlines())
+        if stages := {int(entry[2]): _git(file, "cat-file", "blob", entry[1].decode()) for entry in entries}:
+            return stages.get(1, b""), stages.get(2, b""), stages.get(3, b"")
+    return None
+
+
+def _git_folder(folder: Path) -> Path | None:
+    for parent in (folder, *folder.parents):
+        if (git := parent / ".git").is_file():  # In a worktree or a submodule, it says where the real one is.
+            return parent / git.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+        if git.exists():
+            return git
     return None
 
 

@@ -17,11 +17,13 @@ from workbench.cases.values import encode
 
 LAST_MERGED = "(export)"
 """Beside the fields: the edit that was last merged from an export, so that importing it again undoes no later one."""
+LAST_RETURNED = "(row)"
+"""And the export's whole row, for a clone, which lacks the version that would show what was edited in it."""
 _STORED_LETTERS = {
     **{"input": "i", "history": "h", "vars": "v", "expected": "e", "must_contain": "m", "must_not_contain": "n"},
     **{"min_words": "a", "max_words": "z", "checks": "x", "rubric": "r", "reference": "f", "tone": "t", "refuse": "u"},
     **{"label": "l", "category": "c", "kind": "k", "difficulty": "d", "source": "s", "tags": "g", "notes": "o"},
-    **{"split": "p", "reviewed": "w", "meta": "y", LAST_MERGED: "q"},
+    **{"split": "p", "reviewed": "w", "meta": "y", LAST_MERGED: "q", LAST_RETURNED: "j"},
 }
 _LATER_FIELDS = [name for name in FIELDS if name not in ("id", *_STORED_LETTERS)]
 LETTERS = _STORED_LETTERS | dict(zip(_LATER_FIELDS, string.ascii_uppercase, strict=False))
@@ -70,14 +72,11 @@ class Given:
 
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> Self:
-        entries = [entry for entry in _ENTRY.findall(record.get("given", "")) if entry[0] in _NAMES]
+        if isinstance(given := record.get("given", ""), dict):  # Format 1 had an object of whole checksums.
+            return cls({name: _short(crc) for name, crc in given.items() if name in LETTERS and isinstance(crc, int)})
+        entries = [entry for entry in _ENTRY.findall(given) if entry[0] in _NAMES]
         marks = {_NAMES[letter]: mark for letter, mark, _ in entries}
         return cls(marks, {_NAMES[letter]: _CALLS[sign] for letter, _, sign in entries if sign})
-
-    @classmethod
-    def of_format_1(cls, given: Mapping[str, Any]) -> Self:
-        """It had an object of whole checksums."""
-        return cls({name: _short(crc) for name, crc in given.items() if name in LETTERS and isinstance(crc, int)})
 
     def has(self, name: str, value: Any) -> bool:
         return self.marks.get(name) == (None if value is None else mark_of(value))

@@ -1,7 +1,9 @@
 """Merges two sets of changes to the cases by id, field by field, and so settles git's conflicts in cases.jsonl."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +21,10 @@ _CONFLICT = re.compile(
 )
 
 
+_MARKER = re.compile(rb"(?m)^(?:<{7}|={7}|\|{7}|>{7}).*\n?")
+_OUR_NOTE = b" (keep one of these, and delete the markers)"
+
+
 class Merged(NamedTuple):
     """A case with both sides' changes. Where they clash it has two forms, in each of which one side wins."""
 
@@ -28,8 +34,22 @@ class Merged(NamedTuple):
 
 
 def merged(base: Records, ours: Records, theirs: Records) -> Iterator[tuple[str, Merged]]:
+    @cache
+    def retyped(by_us: bool) -> bool:
+        """A hand-written line has its id from its input, so with another input it looks like a new case."""
+        own, other = (ours, theirs) if by_us else (theirs, ours)
+        gone = (id for id, case in base.items() if _is_typed(case) and id not in own)
+        return any(id not in other or not records.is_same(base[id], other[id]) for id in gone)
+
     for id in ours | theirs:
-        yield id, _case(base.get(id), ours.get(id), theirs.get(id))
+        case = _case(base.get(id), ours.get(id), theirs.get(id))
+        if id not in base and not (id in ours and id in theirs) and _is_typed(case.ours) and retyped(id in ours):
+            case = Merged(ours.get(id), theirs.get(id), "it may be a hand-written line that both sides changed")
+        yield id, case
+
+
+def _is_typed(case: Case | None) -> bool:
+    return case is not None and "reviewed" not in case
 
 
 def _case(base: Case | None, ours: Case | None, theirs: Case | None) -> Merged:
@@ -37,13 +57,16 @@ def _case(base: Case | None, ours: Case | None, theirs: Case | None) -> Merged:
         kept = ours or theirs
         if base is None:
             return Merged(kept, kept)
-        if kept is None or "retired" in kept or not records.differences(base, kept):
+        if kept is None or "retired" in kept or records.is_same(base, kept):
             return Merged(None, None)
         return Merged(ours, theirs, "one side deleted it, and the other changed it")
-    if ours is base or ours is theirs:
-        return Merged(theirs, theirs)
+    for side, other in ((ours, theirs), (theirs, ours)):
+        if side is base or encode(side) in (encode(base), encode(other)):
+            return Merged(other, other)
     base = base or {}
-    sides = ({name: side[name] for name in side if name not in ("given", "reviewed")} for side in (base, ours, theirs))
+    sides = (
+        {name: side[name] for name in side if name not in ("given", "was", "reviewed")} for side in (base, ours, theirs)
+    )
     fields, clashes = _three_way(*sides)
     # Of two calls that gave a case other values, either may be run again, so neither side's record of it is wrong.
     given = [Given.of(side) for side in (base, ours, theirs)]
@@ -73,19 +96,16 @@ def _three_way(base: Mapping[str, Any], ours: Mapping[str, Any], theirs: Mapping
 
 
 def without_conflicts(file: Path, data: bytes, trusted: Records, save: bool) -> bytes:
-    """The file's content, once git's conflicts in it are settled. Raises if a real clash is left for a person.
-
-    The two sides are read from the file and not from git, so whatever someone has settled by hand stays settled.
-    """
+    """The file's content, once git's conflicts in it are settled. Raises if a real clash is left for a person."""
     if b"<<<<<<<" not in data or not (first := _CONFLICT.search(data)):
         return data
-    if (ancestor := git.common_ancestor(file)) is None:
+    if (sides := git.sides_of(file)) is None:
         return data  # Its markers are then reported like any other bad line.
-    try:
-        base, ours, theirs = (
-            records.from_lines(side, file, trusted)
-            for side in (ancestor, _CONFLICT.sub(rb"\g<ours>", data), _CONFLICT.sub(rb"\g<theirs>", data))
-        )
+    if _OUR_NOTE in data or not set(_MARKER.sub(b"", data).splitlines()) <= set(b"\n".join(sides).splitlines()):
+        # Some of it has been settled already, here or by hand, and stays so.
+        sides = sides[0], _CONFLICT.sub(rb"\g<ours>", data), _CONFLICT.sub(rb"\g<theirs>", data)
+    try:  # An ancestor that git made of several has markers of its own.
+        base, ours, theirs = (records.from_lines(_MARKER.sub(b"", side), file, trusted) for side in sides)
     except WorkbenchError:
         return data
     lines, problems = list[bytes](), []
@@ -93,7 +113,10 @@ def without_conflicts(file: Path, data: bytes, trusted: Records, save: bool) -> 
         mine, other = ([encode(form)] if form else [] for form in (case.ours, case.theirs))
         if case.clash:
             problems.append(f"line {len(lines) + 1}: case {id!r}" + ("." if _is_held(case) else f": {case.clash}."))
-            start, end = b"<" * 7 + first["our_name"].rstrip(), b">" * 7 + first["their_name"].rstrip()
+            start, end = (
+                b"<" * 7 + first["our_name"].rstrip().removesuffix(_OUR_NOTE) + _OUR_NOTE,
+                b">" * 7 + first["their_name"].rstrip(),
+            )
             mine = [start, *mine, b"=" * 7, *other, end]
         lines += mine
     settled = b"".join(line + b"\n" for line in lines)
@@ -107,6 +130,18 @@ def without_conflicts(file: Path, data: bytes, trusted: Records, save: bool) -> 
     if save:
         tell(f"Both branches' changes to the cases are merged, and {file} is ready for `git add` and to commit.")
     return settled
+
+
+def merged_settings(file: Path) -> dict[str, Any] | None:
+    """set.json with both sides' changes. None if git has no conflict in it, or if they clash."""
+    if (sides := git.sides_of(file)) is None:
+        return None
+    base, ours, theirs = (json.loads(side or b"{}") for side in sides)
+    settings, clashes = _three_way(base, ours, theirs)
+    if "topics" in clashes:
+        topics = _three_way(*(dict.fromkeys(side.get("topics", ()), True) for side in (base, ours, theirs)))[0]
+        settings["topics"] = sorted(topics)
+    return None if set(clashes) - {"topics", "holdout"} else settings  # Either draw's record will do.
 
 
 def _is_held(case: Merged) -> bool:

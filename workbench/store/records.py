@@ -1,6 +1,9 @@
 """A stored case: its fields and two keys of bookkeeping, as one line of cases.jsonl.
 
 `retired` is true once the case is out of the set. `given` is described in given.py.
+
+A line of format 1 stays as it is until its case changes, so that branches from before an upgrade still merge with it.
+It has `given` as an object, and `was`, the checksums of its earlier forms.
 """
 
 from collections.abc import Iterable, Mapping
@@ -18,7 +21,7 @@ from workbench.errors import WorkbenchError, refuse_all
 from workbench.store.given import Given, is_packed
 
 Records = dict[str, Case]
-BOOKKEEPING = ("retired", "given")
+BOOKKEEPING = ("retired", "given", "was")
 _ORDER = (*FIELDS, *BOOKKEEPING)
 _NOT_CONTENT = frozenset(("reviewed", *BOOKKEEPING))
 
@@ -35,22 +38,19 @@ def _in_order(*names: str) -> tuple[str, ...]:
     return tuple(name for name in _ORDER if name in names)
 
 
-def upgraded(record: Case) -> Case:
-    """Format 1 had `given` as an object, and `was`, the checksums of the line's earlier forms."""
-    if isinstance(record.get("given"), dict):
-        record = record | {"given": Given.of_format_1(record["given"]).pack()}
-    elif "was" not in record:
-        return record
-    return ordered(record)
-
-
 def revised(record: Case, changes: Mapping[str, Any]) -> Case:
     """The record with changes made, or the same record if they change nothing. None clears a field."""
     after = ordered({**record, **changes})
     if encode(after) == encode(record):
         return record
     check_whole(after)
-    return after
+    return in_format_2(after)
+
+
+def in_format_2(record: Case) -> Case:
+    if "was" in record or isinstance(record.get("given"), dict):
+        return ordered(record | {"given": Given.of(record).pack(), "was": None})
+    return record
 
 
 def content(record: Case) -> Case:
@@ -63,6 +63,10 @@ def content(record: Case) -> Case:
 def differences(before: Case, after: Case) -> list[str]:
     """The fields in which two forms of a case differ."""
     return [name for name in FIELDS if name != "reviewed" and encode(before.get(name)) != encode(after.get(name))]
+
+
+def is_same(one: Case, other: Case) -> bool:
+    return not differences(one, other) and one.get("retired") == other.get("retired")
 
 
 def weight(record: Case | None) -> int:
@@ -83,15 +87,15 @@ def to_lines(records: Iterable[Case]) -> bytes:
 def from_lines(data: bytes, path: Path, trusted: Records) -> Records:
     """Read a cases.jsonl that anyone may have edited. Lines that equal a trusted record need no validation."""
     records: Records = {}
-    lines: dict[str, tuple[int, bytes]] = {}
+    lines: dict[str, int] = {}
     problems = []
     for number, line in enumerate(data.removeprefix(b"\xef\xbb\xbf").split(b"\n"), 1):
         if not line.strip():
             continue
         try:
             record = _parse(line, trusted, records)
-            if (id := record["id"]) not in records or _replaces(record, line, records[id], *lines[id]):
-                records[id], lines[id] = record, (number, line)
+            if (id := record["id"]) not in records or _replaces(record, records[id], lines[id]):
+                records[id], lines[id] = record, number
         except WorkbenchError as error:
             problems.append(f"line {number}: {error}")
     refuse_all(f"{path} cannot be read, and was left as it is:", problems)
@@ -110,11 +114,10 @@ def _parse(line: bytes, trusted: Records, earlier: Records) -> Case:
     known = trusted.get(str(fields.get("id")))
     if known is not None and encode(known) == line.strip():
         return known
-    fields.pop("was", None)
     kept = {name: fields.pop(name, None) or None for name in BOOKKEEPING}
-    if isinstance(kept["given"], dict):
-        kept["given"] = Given.of_format_1(kept["given"]).pack()
-    for name, is_sound in (("retired", kept["retired"] is True), ("given", is_packed(kept["given"]))):
+    given, was = kept["given"], kept["was"]
+    sound = kept["retired"] is True, isinstance(given, dict) or is_packed(given), isinstance(was, list)
+    for name, is_sound in zip(BOOKKEEPING, sound, strict=True):
         if kept[name] is not None and not is_sound:
             raise WorkbenchError(f"{name} is kept by the workbench and cannot be {kept[name]!r}. Delete it.")
     record = clean_fields(fields) | kept
@@ -127,13 +130,11 @@ def _parse(line: bytes, trusted: Records, earlier: Records) -> Case:
     return record
 
 
-def _replaces(second: Case, second_line: bytes, first: Case, first_number: int, first_line: bytes) -> bool:
+def _replaces(second: Case, first: Case, first_number: int) -> bool:
     """Of two lines with one id. Format 1's merges left both a line and the one that it grew out of."""
-    one, other = decode(first_line), decode(second_line)
-    if crc32(encode(other)) in (one.get("was") or ()):
+    if crc32(encode(second)) in first.get("was", ()):
         return False
-    same = not differences(first, second) and first.get("retired") == second.get("retired")
-    if same or crc32(encode(one)) in (other.get("was") or ()):
+    if is_same(first, second) or crc32(encode(first)) in second.get("was", ()):
         return True
     raise WorkbenchError(
         f"the id {first['id']!r} is on line {first_number} too, with other values. "
