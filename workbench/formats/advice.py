@@ -42,13 +42,13 @@ def on_missing_input(table: Table) -> str:
     if not any(texts.values()):
         return "None of them holds text. Save the inputs as a column of text."
     column = max(texts, key=lambda name: sum(sum(map(str.isalpha, str(cell))) for cell in texts[name]))
-    as_named = f"If it is {sample(table, column)}, {table.interface.assign(column, 'input')}."
+    as_named = f"If the input is in {sample(table, column)}, {table.interface.assign(column, 'input')}."
     if not table.header:
         return as_named
     unnamed = _as_case(table, column)
     if any(name in _filled(table, name) or values.is_prose(name) for name in table.columns):
         return unnamed
-    return f"{unnamed} Otherwise: {as_named}" if len(column.split()) > 2 else f"{as_named} {unnamed}"
+    return f"{unnamed} {as_named}" if len(column.split()) > 2 else f"{as_named} {unnamed}"
 
 
 def on_doubtful_header(table: Table) -> str | None:
