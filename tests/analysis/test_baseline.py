@@ -251,6 +251,13 @@ def test_an_error_that_is_allowed_is_not_taken_for_a_pass(api, twenty):
     assert run.gate(baseline="main", max_errors=1).calls == 1
 
 
+def test_a_rescore_that_leaves_broken_cases_out_does_not_pass(twenty):
+    run = twenty.run(App({3: "F"}))
+    twenty.edit("3", input="30")
+    with pytest.raises(AssertionError, match="3: the rescored run has no output"):
+        run.rescore().gate(baseline="main")
+
+
 def test_a_baseline_that_skipped_cases_does_not_vouch_for_them(twenty):
     baseline = twenty.run(App({}), where={"id": "0"})
     with pytest.raises(AssertionError, match="3: only in"):

@@ -158,6 +158,21 @@ def test_topics_added_on_two_branches_are_all_kept(cases):
     assert {"ours", "theirs"} <= set(wb.EvalSet("cases").topics)
 
 
+def test_nor_does_a_notebook_that_imports_a_case_and_then_corrects_it(cases):
+    def notebook(on):
+        on.extend([{"id": "a", "input": "a", "expected": "old"}])
+        on.add("a", id="a", expected="corrected")
+
+    notebook(cases)
+    cases.edit("a", expected="edited")
+    commit()
+    git("clone", ".", "clone")
+    notebook(clone := wb.EvalSet("clone/cases"))
+    assert column(clone, "expected")["a"] == "edited"
+    clone.extend([{"id": "a", "input": "a", "expected": "a new file"}])
+    assert column(clone, "expected")["a"] == "a new file"
+
+
 def test_a_returned_export_undoes_no_later_edit_in_a_clone(cases):
     cases.edit("b", expected="before the export")
     file = cases.export("review.csv")

@@ -12,6 +12,7 @@ from workbench.analysis.pairing import Side
 from workbench.analysis.runs import MarkedRun
 from workbench.cases.results import Result
 from workbench.cases.schema import Case, same_criteria, same_request
+from workbench.cases.selection import select
 from workbench.errors import WorkbenchError
 from workbench.running.retrials import Retrials
 from workbench.store.run_store import StoredRun
@@ -38,7 +39,14 @@ class LikeWithLike:
                 self._regrade(retrials)
 
     def doubts(self) -> dict[str, Doubt]:
-        return dict([*self._excluded(), *self._marked_on_one_side(), *self._beneath_stricter_criteria()])
+        return dict(
+            [
+                *self._excluded(),
+                *self._left_out_of_a_rescore(),
+                *self._marked_on_one_side(),
+                *self._beneath_stricter_criteria(),
+            ]
+        )
 
     def _regrade(self, retrials: Retrials) -> None:
         now = retrials.cases
@@ -70,6 +78,13 @@ class LikeWithLike:
                 was = 0 if id in unscored else 1
             if now < was:
                 yield id, Doubt(was - now, reason)
+
+    def _left_out_of_a_rescore(self) -> Iterator[tuple[str, Doubt]]:
+        """Unlike the cases outside a `where`, nobody chose to leave these out."""
+        info, before, after = self._run.info, self.comparison.before.means, self.comparison.after.means
+        for case in select(self._run.store.snapshot().cases, split=info.split) if info.rescored_from else ():
+            if case["id"] not in after and (was := before.get(case["id"])):
+                yield case["id"], Doubt(was, f"the rescored run has no output for it, and it passed in {self._old}")
 
     def _marked_on_one_side(self) -> Iterator[tuple[str, Doubt]]:
         """The automatic verdicts show no fall, and would with what a person said."""

@@ -45,7 +45,7 @@ class Flakiness:
     def _test(self, ids: Sequence[str], passes: bool) -> None:
         """A case is flaky if it comes to that result on a further try, or did in one of the run's own repeats."""
         to_call = []
-        for id in (id for id in ids if id not in self._overruled):
+        for id in (id for id in ids if id in self._after and id not in self._overruled):
             before, after = self._before.get(id, Tries(0, 0)), self._after[id]
             if id in self._same_output:
                 self.flaky.append(id)  # It is the judge that wavered.

@@ -18,12 +18,11 @@ import msgspec
 from workbench.cases import columns
 from workbench.cases.schema import Case
 from workbench.cases.selection import HoldOut
-from workbench.cases.values import decode, digest, encode
-from workbench.store import disk, flushing, git, merging, records
+from workbench.cases.values import encode
+from workbench.store import disk, flushing, git, merging, records, waiting
 from workbench.store.folder import Folder
 from workbench.store.records import Records
 from workbench.store.versions import Snapshot
-from workbench.wording import count, tell
 
 
 class Change(NamedTuple):
@@ -114,9 +113,10 @@ class CaseStore:
 
     def write_files(self) -> None:
         with self.folder.threads:
-            if self.folder.holds_a_set():  # Someone may have deleted it since the change.
-                self.current()
-            if self.folder.holds_a_set() and (self._behind() or self._has_waiting()):
+            if not self.folder.holds_a_set():  # Someone may have deleted it since the change.
+                return
+            self.current()
+            if self._behind() or self._has_waiting():
                 with self.folder.locked():
                     self._jsonl_stamp = None  # Read it again: a quick edit of the same size can leave the stamp alone.
                     self._sync()
@@ -184,10 +184,8 @@ class CaseStore:
             self._jsonl_stamp = jsonl
         elif jsonl is None:
             elsewhere = self.folder.is_away or self._written_on != git.branch_of(self.folder.path)
-            if elsewhere and self._jsonl_digest not in (
-                "",
-                _NO_FILE,
-            ):  # Otherwise the file was lost, and is made again.
+            # Otherwise the file was lost, and is made again.
+            if elsewhere and self._jsonl_digest not in ("", _NO_FILE):
                 self._take_in({}, _NO_FILE, save)
             self._jsonl_stamp = disk.stamp(self.folder.cases_jsonl)
         self._synced = (self._checkpoint_stamp, disk.stamp(self.folder.journal), self._jsonl_stamp)
@@ -197,12 +195,11 @@ class CaseStore:
     def _take_in(self, theirs: Records, seen: str, save: bool) -> None:
         branch, merged = git.branch_of(self.folder.path), theirs
         if self._end != self._written and self._branch in (None, branch):
-            merged = _with_changes(self._base, self._records, theirs)
+            merged = merging.with_changes(self._base, self._records, theirs)
         elif self._end != self._written and save:
-            self._put_by()
-        if (waiting := self._waiting_for(branch)).exists():
-            base, ours = decode(waiting.read_bytes())
-            merged = _with_changes(base, ours, merged)
+            waiting.put_by(self.folder, self._branch, self._base, self._records)
+        if (put_by := waiting.file_for(self.folder, branch)).exists():
+            merged = waiting.applied(put_by, merged)
         put = [record for id, record in merged.items() if encode(record) != encode(self._records.get(id))]
         drop = [id for id in self._records if id not in merged]
         if save and (put or drop):
@@ -213,25 +210,10 @@ class CaseStore:
             self._jsonl_digest = seen
             # Their file stays as they left it unless we have something to add, so a pull leaves git clean.
             self._write(jsonl=merged is not theirs)
-            waiting.unlink(missing_ok=True)
-
-    def _put_by(self) -> None:
-        changed = [id for id in self._base | self._records if self._base.get(id) != self._records.get(id)]
-        sides = [{id: side[id] for id in changed if id in side} for side in (self._base, self._records)]
-        if (waiting := self._waiting_for(self._branch)).exists():
-            base, ours = decode(waiting.read_bytes())
-            sides = [sides[0] | base, _with_changes(sides[0], sides[1], sides[0] | ours)]
-        disk.replace(waiting, encode(sides))
-        tell(
-            f"Git left {self._branch} before the changes to {count(len(changed), 'case')} were in cases.jsonl. "
-            "They will be applied when that is checked out again."
-        )
+            put_by.unlink(missing_ok=True)
 
     def _has_waiting(self) -> bool:
-        return self._waiting_for(git.branch_of(self.folder.path)).exists()
-
-    def _waiting_for(self, branch: str | None) -> Path:
-        return self.folder.local / f"waiting-{digest(branch)}.json"
+        return waiting.file_for(self.folder, git.branch_of(self.folder.path)).exists()
 
     def _commit(self, why: str, put: list[Case], drop: list[str] | None = None) -> None:
         entry: dict[str, object] = {"at": disk.now(), "why": why, "put": put}
@@ -267,15 +249,6 @@ class CaseStore:
         self._base, self._written = dict(self._records), self._end
         self._checkpoint_stamp = disk.stamp(self.folder.checkpoint)
         self._synced = (self._checkpoint_stamp, disk.stamp(self.folder.journal), self._jsonl_stamp)
-
-
-def _with_changes(base: Records, ours: Records, theirs: Records) -> Records:
-    """In their order. Where both changed one field, the file's is the later, and the history has ours."""
-    cases = (
-        (id, case.theirs or (case.ours if case.clash else None)) for id, case in merging.merged(base, ours, theirs)
-    )
-    merged = {id: case for id, case in cases if case}
-    return {id: merged[id] for id in theirs | merged if id in merged}
 
 
 _stores: WeakValueDictionary[Path, CaseStore] = WeakValueDictionary()

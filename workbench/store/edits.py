@@ -111,6 +111,7 @@ def _updated(record: Case, case: Case, call: str | None, today: str) -> Case:
     if record.get("given") == packed(case, call) and all(record.get(name) == value for name, value in stated.items()):
         return record
     before = Given.of(record)
+    stated = {name: value for name, value in stated.items() if not before.repeats_displaced(name, value, call)}
     unedited = {name for name in before.marks if before.has(name, record.get(name))}
     # An unedited value is compared itself, since a short checksum could miss a change.
     changes = {
@@ -130,7 +131,11 @@ def _updated(record: Case, case: Case, call: str | None, today: str) -> Case:
     }
     if call:
         calls |= {name: call for name in changes if name in CRITERIA and name in marks}
-    after = Given(marks, calls)
+    taken_over = [
+        name for name in changes if name in CRITERIA and name in before.marks and before.calls.get(name) != call
+    ]
+    displaced = before.displaced | {name: before.marks[name] for name in taken_over}
+    after = Given(marks, calls, {name: mark for name, mark in displaced.items() if name in marks})
     if not changes and after == before:
         return record
     return revised(record, {**({"reviewed": today} if changes else {}), **changes, "given": after.pack()})

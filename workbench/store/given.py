@@ -1,7 +1,7 @@
 """What `add` or `extend` last gave a case, so that running the same call again undoes no edit made since.
 
 It is one short text in the case's line: for each field, its letter and a checksum of three characters. A `+` or `!`
-after a criterion says that `add` or `add_failure` gave it.
+after a criterion says that `add` or `add_failure` gave it, and a `~` that another call has given it since.
 """
 
 import re
@@ -33,7 +33,7 @@ _SIGNS = {"add": "+", "add_failure": "!"}
 _CALLS = {sign: call for call, sign in _SIGNS.items()}
 _DIGITS = string.ascii_letters + string.digits + "-_"
 _PAIRS = [first + second for first in _DIGITS for second in _DIGITS]
-_ENTRY = re.compile(r"([a-zA-Z])([\w-]{3})([+!]?)", re.ASCII)
+_ENTRY = re.compile(r"([a-zA-Z])([\w-]{3})([+!~]?)", re.ASCII)
 
 
 def mark_of(value: Any) -> str:
@@ -69,18 +69,25 @@ class Given:
     marks: dict[str, str] = field(default_factory=dict)
     calls: dict[str, str] = field(default_factory=dict)
     """For each criterion that `add` or `add_failure` gave: which of them."""
+    displaced: dict[str, str] = field(default_factory=dict)
+    """The mark of a criterion that one kind of call gave, and another then changed. Both are run again."""
 
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> Self:
         if isinstance(given := record.get("given", ""), dict):  # Format 1 had an object of whole checksums.
             return cls({name: _short(crc) for name, crc in given.items() if name in LETTERS and isinstance(crc, int)})
         entries = [entry for entry in _ENTRY.findall(given) if entry[0] in _NAMES]
-        marks = {_NAMES[letter]: mark for letter, mark, _ in entries}
-        return cls(marks, {_NAMES[letter]: _CALLS[sign] for letter, _, sign in entries if sign})
+        marks = {_NAMES[letter]: mark for letter, mark, sign in entries if sign != "~"}
+        calls = {_NAMES[letter]: _CALLS[sign] for letter, _, sign in entries if sign in _CALLS}
+        return cls(marks, calls, {_NAMES[letter]: mark for letter, mark, sign in entries if sign == "~"})
+
+    def repeats_displaced(self, name: str, value: Any, call: str | None) -> bool:
+        return name in self.displaced and self.calls.get(name) != call and self.displaced[name] == mark_of(value)
 
     def has(self, name: str, value: Any) -> bool:
         return self.marks.get(name) == (None if value is None else mark_of(value))
 
     def pack(self) -> str | None:
         signs = {name: _SIGNS[call] for name, call in self.calls.items()}
-        return "".join(LETTERS[name] + mark + signs.get(name, "") for name, mark in self.marks.items()) or None
+        entries = [LETTERS[name] + mark + signs.get(name, "") for name, mark in self.marks.items()]
+        return "".join([*entries, *(f"{LETTERS[name]}{mark}~" for name, mark in self.displaced.items())]) or None

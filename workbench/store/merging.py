@@ -48,6 +48,12 @@ def merged(base: Records, ours: Records, theirs: Records) -> Iterator[tuple[str,
         yield id, case
 
 
+def with_changes(base: Records, ours: Records, theirs: Records) -> Records:
+    """For a file that changed under ours, in its order. Where both changed one field, the file's is the later."""
+    kept = {id: case.theirs or (case.ours if case.clash else None) for id, case in merged(base, ours, theirs)}
+    return {id: case for id in theirs | ours if (case := kept[id])}
+
+
 def _is_typed(case: Case | None) -> bool:
     return case is not None and "reviewed" not in case
 
@@ -72,7 +78,9 @@ def _case(base: Case | None, ours: Case | None, theirs: Case | None) -> Merged:
     given = [Given.of(side) for side in (base, ours, theirs)]
     marks, calls = _three_way(*(each.marks for each in given))[0], _three_way(*(each.calls for each in given))[0]
     reviewed = max(ours.get("reviewed", ""), theirs.get("reviewed", "")) or None
-    mine = records.ordered(fields | {"reviewed": reviewed, "given": Given(marks, calls).pack()})
+    mine = records.ordered(
+        fields | {"reviewed": reviewed, "given": Given(marks, calls, given[2].displaced | given[1].displaced).pack()}
+    )
     if not clashes:
         try:
             check_whole(mine)
