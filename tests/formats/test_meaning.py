@@ -57,6 +57,7 @@ def test_a_row_of_data_is_never_taken_for_the_header(saved, inputs):
         ("a.json", '{"train": [["pay my bill", "billing"], ["where is it", "shipping"]]}'),
         ("a.csv", "Task,routing\nquestion,answer\npay my bill,billing\nwhere is it,shipping"),
         ("a.csv", ",Ticket,Queue\n0,pay my bill,question\n1,where is it,shipping"),
+        ("a.csv", "Support evals\nquestion\npay my bill\nwhere is it"),
         ("a.log", "2027-01-04 10:00:00.000\tpay my bill\n2027-01-04 10:00:01.000\twhere is it"),
         ("a.jsonl", '["pay my bill", "billing"]\n["where is it", "shipping"]'),
         (

@@ -121,6 +121,8 @@ def test_expected_is_equality_of_the_bare_answer(score, expected, output, same):
         ("10.000", "10 Filialen", False),
         ("5 p.m.", "Open 9 a.m.–5 p.m.", True),
         ("20", "10€-20€", True),
+        ("20", "10 €–20 €", True),
+        ("95000", "$95{,}000$", True),
         ("555 123 4567", "555\u00a0123\u00a04567", True),
         ("full refund", "<answer>\nYou get a **full** refund\n</answer>", True),
         ("refund", '```json\n{"a": "Hi,\\nrefund sent"}\n```', True),

@@ -147,7 +147,7 @@ def _from_message(value: Any) -> Reply:
         details = message.stop_details or _StopDetails()
         said = ": ".join(filter(None, (details.category, details.explanation, refusal)))
         # A call in a refused reply is not to be made, but one that the server has made already did happen.
-        return Reply(text, [call for call in calls if "result" in call], "refusal", said or None)
+        return Reply(text, _calls([block for block in blocks if block.type != "tool_use"]), "refusal", said or None)
     return Reply(text, calls, message.stop_reason)
 
 

@@ -22,10 +22,13 @@ def sample(table: Table, column: str) -> str:
 
 
 def choices(table: Table, columns: Sequence[str], field: str) -> str:
-    return " ".join(
+    said = [
         f"For {sample(table, column)}, {table.interface.assign(column, _field_for(table, column, field))}."
         for column in columns
-    )
+    ]
+    if reference := [column for column in columns if spelled(column) == "reference"]:
+        said.append(f"If {reference[0]!r} is no answer at all, also {table.interface.assign(reference[0], 'meta')}.")
+    return " ".join(said)
 
 
 def may_be_the_truth(column: str) -> bool:
@@ -57,14 +60,21 @@ def on_doubtful_header(table: Table) -> str | None:
     if not table.header or headers.known_names(names) > 1:
         return None
     for at in range(min(len(table), headers.WITHIN)):
-        if headers.is_unmistakable([str(cells[at]) for cells in table.columns.values()]):
+        row = [str(cells[at]) for cells in table.columns.values()]
+        if headers.is_unmistakable(row) or (
+            len(row) == 1 and at < 3 and _names_input(row[0]) and not _names_input(names[0])
+        ):
             place = table.place(at)
             return f"If {place} names the columns, {table.interface.header(place.split()[-1])}. {_as_taken(table)}"
     sentences = [name for name in names if len(name.split()) > 3 and name.endswith(("?", ".", "!"))]
-    inputs = [name for name in names if ALIASES.get(spelled(name)) == "input"]
+    inputs = list(filter(_names_input, names))
     if sentences and inputs and all(len(str(cell).split()) == 1 for cell in _filled(table, inputs[0])):
         return f"{_as_case(table, sentences[0])} {_as_taken(table)}"
     return None
+
+
+def _names_input(name: str) -> bool:
+    return ALIASES.get(spelled(name)) == "input"
 
 
 def _as_taken(table: Table) -> str:
@@ -79,6 +89,7 @@ def _as_case(table: Table, column: str) -> str:
 def on_missing_criteria(table: Table, columns: Sequence[str]) -> list[str]:
     """`columns` went to meta or to the category."""
     filled = [name for name in columns if _filled(table, name) and spelled(name) not in (*_FOR_THE_TARGET, "reviewed")]
+    filled = [name for name in filled if list(map(str, _filled(table, name)[:3])) != ["0", "1", "2"]]  # An index.
     likely = [name for name in filled if may_be_the_truth(name)] or [n for n in filled if _ANSWERS.search(spelled(n))]
     if not filled:
         return []

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MAX_MARKDOWN = 1_000_000
 """Characters: about twice the longest reply that a model can give."""
-_MARKUP = re.compile(r"[*_`~\[<>\\&\u00a0\u2009\u202f]")
+_MARKUP = re.compile(r"[*_`~\[<>\\&\u00a0\u2009\u202f]|\{,\}")
 _BLOCK_TAG = re.compile(r"</?(?:br|p|div|li|t[dhr]|h\d)\b", re.IGNORECASE)
 _TAG = re.compile("<[^<>]*>")
 _GROUPED_OR_DECIMAL = re.compile(
@@ -26,11 +26,11 @@ _GROUPED_OR_DECIMAL = re.compile(
     r"(?![0-9]|\.[0-9]|,[0-9]{3})"
 )
 _NUMBER_GOES_ON = re.compile(r"\d|\.\d|,\d{3}(?!\d)")
-_MINUS_BEFORE = re.compile(r"""(?:^|[ (\[{=:,*_`<>~≈]|(?<![0-9])["'$€£¥])-[$€£¥]?\Z""")
+_MINUS_BEFORE = re.compile(r"""(?:^|[ (\[{=:,*_`<>~≈]|(?<![0-9])["']|(?<![0-9])(?<![0-9] )[$€£¥])-[$€£¥]?\Z""")
 """Anywhere else, as in "3-5 days" or "9 a.m.-5 p.m.", a dash is no sign."""
 _AS_SPELLED = re.compile(r"[a-z] [0-9]+\.[0-9]|[0-9]\.[0-9]{2}0\b")
 """A phrase whose zeros may matter: "Python 3.10", or "10.000" with a point between the thousands."""
-_THOUSANDS_SPACE = re.compile(r"(?<=[0-9])[\u00a0\u2009\u202f](?=[0-9]{3}(?![0-9]))")
+_THOUSANDS_MARK = re.compile(r"(?<=[0-9])(?:[\u00a0\u2009\u202f]|\{,\})(?=[0-9]{3}(?![0-9]))")  # The last is LaTeX's.
 
 
 class TooLong(ValueError):
@@ -52,7 +52,7 @@ def as_displayed(text: str) -> str:
     """Without Markdown's markup. Of JSON, each key and value on its own, with its escapes undone."""
     if len(text) > MAX_MARKDOWN:
         raise TooLong(f"the reply has over {MAX_MARKDOWN:,} characters, too many to read as Markdown. Ask for less")
-    return _THOUSANDS_SPACE.sub(",", "".join(map(_words, _markdown().parse(_unescaped(text)))))
+    return _THOUSANDS_MARK.sub(",", "".join(map(_words, _markdown().parse(_unescaped(text)))))
 
 
 def _unescaped(text: str) -> str:
