@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 import workbench as wb
 from tests.standin import StandIn
+from tests.standin_completions import CompletionsStandIn
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=50, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -15,9 +16,10 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
     """No test can spend a real key or write to the checkout."""
-    for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
+    for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:0")  # Nothing can listen on port 0.
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:0/v1")
     monkeypatch.chdir(tmp_path)
 
 
@@ -27,6 +29,15 @@ def api(isolated, monkeypatch):
     with StandIn() as server:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", server.key)
+        yield server
+
+
+@pytest.fixture
+def completions(isolated, monkeypatch):
+    """The same for OpenAI's Chat Completions."""
+    with CompletionsStandIn() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", server.key)
         yield server
 
 

@@ -3,6 +3,7 @@
 api.reply = lambda body: "billing"                                      # text
 api.reply = lambda body: {"text": "bil", "stop_reason": "max_tokens"}   # any fields of the message
 api.reply = lambda body: {"thinking": "Hmm.", "text": "billing"}        # a thinking block first
+api.reply = lambda body: {"calls": [("find", {"id": 7})]}               # tool calls
 api.reply = lambda body: Status(429, retry_after=0.1)                   # an error
 api.reply = lambda body: handler                                        # an aiohttp handler, for a broken server
 """
@@ -12,6 +13,7 @@ import json
 import re
 import threading
 import time
+from base64 import b64decode
 from dataclasses import dataclass
 from functools import cache
 from typing import get_args
@@ -21,6 +23,10 @@ from aiohttp import web
 
 KEY = "sk-ant-api03-stand-in-0123456789abcdefghijklmnop"
 EXPIRED = object()
+SIGNATURES = {
+    "image": {"image/png": b"\x89PNG", "image/jpeg": b"\xff\xd8", "image/gif": b"GIF8", "image/webp": b"RIFF"},
+    "document": {"application/pdf": b"%PDF"},
+}
 ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -107,11 +113,8 @@ class StandIn:
 
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
-        app = web.Application(client_max_size=32 * 2**20)
-        app.router.add_post("/v1/messages", self._messages)
-        app.router.add_post("/v1/messages/batches", self._create_batch)
-        app.router.add_get("/v1/messages/batches/{id}", self._batch)
-        app.router.add_get("/v1/messages/batches/{id}/results", self._results)
+        app = web.Application(client_max_size=256 * 2**20)
+        self._route(app.router)
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
         self._loop.run_until_complete(self._runner.setup())
         self._loop.run_until_complete(web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start())
@@ -126,17 +129,39 @@ class StandIn:
         self._thread.join()
         self._loop.close()
 
+    def _route(self, router):
+        router.add_post("/v1/messages", self._messages)
+        router.add_post("/model/{bedrock}/invoke", self._messages)
+        router.add_post("/projects/{project}/locations/{region}/publishers/anthropic/models/{vertex}", self._messages)
+        router.add_post("/v1/messages/batches", self._create_batch)
+        router.add_get("/v1/messages/batches/{id}", self._batch)
+        router.add_get("/v1/messages/batches/{id}/results", self._results)
+
+    def _respond(self, reply, body, cached=()):
+        return _response(reply, body, cached)
+
     async def _messages(self, request):
+        if request.content_length > 32 * 2**20:
+            return self._respond(Status(413, "Request exceeds the maximum allowed number of bytes."), {})
         body = await request.json()
+        if cloud_id := request.match_info.get("bedrock") or request.match_info.get("vertex"):
+            if "model" in body or not body.pop("anthropic_version", None):
+                return self._respond(Status(400, "The body takes anthropic_version, and no model."), {})
+            body["model"] = re.search(r"claude-[a-z]+-\d-\d", cloud_id)[0]
         self.requests.append(body)
         if self._over_the_limit():
             self.refused += 1
-            return _response(Status(429, "This request would exceed your rate limit.", self.retry_after), body)
+            return self._respond(Status(429, "This request would exceed your rate limit.", self.retry_after), body)
         self._open += 1
         self.peak = max(self.peak, self._open)
         try:
-            if refusal := self._refusal(request.headers, body):
-                return _response(refusal, body)
+            headers = (
+                {"anthropic-version": "in the body", **{k.lower(): v for k, v in request.headers.items()}}
+                if cloud_id
+                else request.headers
+            )
+            if refusal := self._refusal(headers, body):
+                return self._respond(refusal, body)
             cached = self._cache.copy()  # An entry exists only once the reply that writes it has begun.
             self._turns = self._turns or asyncio.Semaphore(self.slots)
             async with self._turns:
@@ -146,7 +171,7 @@ class StandIn:
                 return await reply(request)
             if not isinstance(reply, Status):
                 self._cache.add(_marked(body)[0])
-            return _response(reply, body, cached)
+            return self._respond(reply, body, cached)
         finally:
             self._open -= 1
 
@@ -234,8 +259,38 @@ def _problems(body):
             yield f"messages.{index}: a system message must follow a user message, and be last or before the reply"
         if not blocks or any(block["type"] == "text" and not block["text"].strip() for block in blocks):
             yield f"messages.{index}: text content blocks must contain non-whitespace text"
+        yield from (f"messages.{index}: {problem}" for block in blocks or () for problem in _block_problems(block))
+        if turn.keys() != {"role", "content"}:
+            yield f"messages.{index}: Extra inputs are not permitted"
+        asked = _ids(body["messages"][index - 1], "tool_use", "id") if index else []
+        if sorted(_ids(turn, "tool_result", "tool_use_id")) != sorted(asked):
+            yield f"messages.{index}: each tool_use must have a tool_result in the next message"
+    for tool in body.get("tools", ()):
+        if "type" not in tool and not (
+            re.fullmatch(r"[\w-]{1,128}", tool["name"]) and tool["input_schema"]["type"] == "object"
+        ):
+            yield "tools: each needs a name, and an object as its input_schema"
     if body["messages"][-1]["role"] == "assistant":
         yield "This model does not support assistant message prefill. The conversation must end with a user message."
+
+
+def _ids(turn, kind, key):
+    return [block[key] for block in turn["content"] if isinstance(block, dict) and block["type"] == kind]
+
+
+def _block_problems(block):
+    if block["type"] == "thinking" and block.get("signature") != "stand-in":
+        yield "thinking blocks cannot be modified"
+    if block["type"] in ("image", "document") and block["source"]["type"] == "base64":
+        media_type, data = block["source"]["media_type"], block["source"]["data"]
+        if not b64decode(data[:24]).startswith(SIGNATURES[block["type"]].get(media_type, ())):
+            yield f"the {block['type']} does not match the provided media type {media_type}"
+        if block["type"] == "image" and len(data) > 10 * 2**20:
+            yield "image exceeds 10 MB maximum"
+    elif block["type"] not in ("text", "thinking", "image", "document") and not block["type"].endswith(
+        ("tool_use", "tool_result")
+    ):
+        yield f"Input tag {block['type']!r} does not match any of the expected tags"
 
 
 @cache
@@ -270,7 +325,7 @@ def _schema_problems(schema, root=None, following=()):
 def _marked(body):
     """The text up to the last cache mark, and that mark's lifetime."""
     text, marked = "", ("", None)
-    for content in (body.get("system", ""), *(turn["content"] for turn in body["messages"])):
+    for content in (body.get("system", ""), *(turn["content"] or "" for turn in body["messages"])):
         for block in [{"text": content}] if isinstance(content, str) else content:
             text += block.get("text", "")
             if "cache_control" in block:
@@ -297,6 +352,9 @@ def _message(reply, body, cached=(), tier="standard"):
         thinking, text, fields["stop_reason"] = thinking[:room], text[: max(room - len(thinking), 0)], "max_tokens"
     content = [{"type": "thinking", "thinking": thinking, "signature": "stand-in"}] if thinking else []
     content += [{"type": "text", "text": text}] if text else []
+    for name, args in fields.pop("calls", ()):
+        content.append({"type": "tool_use", "id": f"toolu_{uuid4().hex[:24]}", "name": name, "input": args})
+        fields.setdefault("stop_reason", "tool_use")
     prefix, lifetime = _marked(body)
     read, written = (len(prefix) // 4, 0) if prefix in cached else (0, len(prefix) // 4)
     usage = {

@@ -15,12 +15,13 @@ if TYPE_CHECKING:
     from workbench.api.evalset import EvalSet as EvalSet
     from workbench.api.importing import read_cases as read_cases
     from workbench.api.run import Run as Run
-    from workbench.cases.trials import Output as Output
+    from workbench.cases.answers import Output as Output
     from workbench.cases.trials import Score as Score
     from workbench.errors import WorkbenchError as WorkbenchError
     from workbench.models.claude import Claude as Claude
     from workbench.models.embeddings import embed as embed
     from workbench.models.local import Local as Local
+    from workbench.models.openai import OpenAI as OpenAI
     from workbench.models.prompt import Prompt as Prompt
     from workbench.scoring.judge import Judge as Judge
 
@@ -30,7 +31,8 @@ _HOMES = {
     "EvalSet": "api.evalset",
     "Judge": "scoring.judge",
     "Local": "models.local",
-    "Output": "cases.trials",
+    "OpenAI": "models.openai",
+    "Output": "cases.answers",
     "Prompt": "models.prompt",
     "Run": "api.run",
     "Score": "cases.trials",

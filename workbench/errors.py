@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import Enum, auto
+from typing import Any
+
+from workbench.wording import quote
 
 
 class WorkbenchError(Exception):
@@ -54,3 +57,9 @@ def refuse_all(heading: str, problems: list[str]) -> None:
     if problems:
         more = [f"… and {len(problems) - 20:,} more."] if len(problems) > 20 else []
         raise WorkbenchError("\n  ".join([heading, *problems[:20], *more]))
+
+
+def at_least_one(name: str, value: Any, alternative: str = "") -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < 1:
+        raise WorkbenchError(f"{name}={quote(value)} will not do. Pass a whole number of 1 or more{alternative}.")
+    return int(value)

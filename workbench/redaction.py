@@ -44,15 +44,20 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
 
 
-def custom_headers() -> dict[str, str]:
-    """Those that Anthropic's SDK takes from the environment."""
-    lines = (line.partition(":") for line in os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n"))
+def custom_headers(sdk: str) -> dict[str, str]:
+    """Those that an SDK takes from the environment."""
+    lines = (line.partition(":") for line in os.environ.get(f"{sdk}_CUSTOM_HEADERS", "").split("\n"))
     return {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
 
 
 def known_secrets() -> set[str]:
     """The credentials of this process. A short word or number is left out, since it may be ordinary text."""
-    found = {value for name, value in custom_headers().items() if name != "anthropic-beta"}
+    found = {
+        value
+        for sdk in ("ANTHROPIC", "OPENAI")
+        for name, value in custom_headers(sdk).items()
+        if name != "anthropic-beta"
+    }
     for name, value in os.environ.items():
         if is_secret_name(name):
             found.add(value)

@@ -12,4 +12,4 @@ def read(name, content, **options):
 
 def filled(frame, without=()):
     rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
-    return [{name: row[name] for name in FIELDS if row[name] is not None and name not in without} for row in rows]
+    return [{name: row[name] for name in FIELDS if row.get(name) is not None and name not in without} for row in rows]

@@ -106,7 +106,11 @@ def test_deepeval_and_ragas():
     turns = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
     assert read(
         "a.json", json.dumps([{"scenario": "s", "turns": json.dumps(turns), "expected_outcome": "Greets"}])
-    ) == [{"input": "Hi", "rubric": "Greets", "meta": {"output": "Hello", "scenario": "s"}}]
+    ) == [{"input": "Hi", "user_goal": "s", "rubric": "Greets", "meta": {"output": "Hello"}}]
+    scenario = {"scenario": "Wants a refund", "user_description": "Curt", "expected_outcome": "Refunds"}
+    assert read("a.json", json.dumps([scenario])) == [
+        {"input": "", "user_goal": "Wants a refund\n\nAbout the user: Curt", "rubric": "Refunds"}
+    ]
     assert read("a.json", json.dumps([{"question": "q", "contexts": ["c"], "answer": "5", "ground_truth": "4"}])) == [
         {"input": "q", "expected": "4", "meta": {"contexts": ["c"], "output": "5"}}
     ]
@@ -347,8 +351,9 @@ def test_deepevals_expectations_and_tools():
     assert case["checks"] == [{"type": "tools", "name": "expected_tools", "called": ["forecast"]}]
     calls = [{"name": "forecast", "input_parameters": {"city": "Oslo"}}]
     (case,), _ = imported([{"input": "q", "expected_tools": calls}])
-    assert "input_parameters" in unmet(case)
-    assert case["meta"] == {"expected_tools": calls}
+    assert case["checks"][0]["called"] == [{"name": "forecast", "args": {"city": "Oslo"}}]
+    (case,), _ = imported([{"input": "q", "expected_tools": [calls[0] | {"output": "rain"}]}])
+    assert "output" in unmet(case)
 
 
 @pytest.mark.parametrize(
@@ -403,11 +408,13 @@ def test_langsmith_examples():
     assert imported([chat])[0] == [{"input": "Hi", "expected": "Hello"}]
 
 
-def test_further_turns_are_kept_and_unsupported():
-    (one, two), _ = imported([{"turns": ["Write a verse"]}, {"turns": ["Write a verse", "Now shorter"]}])
+def test_further_turns_are_follow_ups_and_the_last_reference_is_the_criterion():
+    turns = ["Write a verse", "Now shorter"]
+    (one, two), said = imported([{"turns": turns[:1]}, {"turns": turns, "reference": ["A long one.", "A short one."]}])
     assert one == {"input": "Write a verse"}
-    assert (two["input"], two["meta"]) == ("Write a verse", {"further_turns": ["Now shorter"]})
-    assert "Now shorter" in unmet(two)
+    assert (two["input"], two["follow_ups"], two["reference"]) == ("Write a verse", ["Now shorter"], "A short one.")
+    assert two["meta"] == {"earlier_references": ["A long one."]}
+    assert "earlier turns went to meta" in said
 
 
 @pytest.mark.parametrize("row", [{"turns": ["a", "b"]}, {"input": "q", "expected_tools": ["add", "subtract"]}])

@@ -1,5 +1,6 @@
-"""The Claude path against a server that we did not write."""
+"""Claude and OpenAI against a server that we did not write."""
 
+import json
 import os
 import shutil
 from importlib.util import find_spec
@@ -7,6 +8,7 @@ from importlib.util import find_spec
 import pytest
 
 import workbench as wb
+from tests.documents import image
 from tests.models import llama
 
 pytestmark = pytest.mark.skipif(
@@ -62,3 +64,35 @@ def test_a_judge_that_ignores_the_schema_gives_an_error_and_never_a_verdict_out_
     cases.add("Hello", rubric="Greets the user")
     row = cases.run(str, judge=wb.Judge(model(max_tokens=20))).results.iloc[0]
     assert (row.status, row.error_in, "no verdict" in row.reason) == ("error", "judge", True)
+
+
+@pytest.fixture
+def local(address):
+    return lambda **options: wb.OpenAI("smol", base_url=f"{address}/v1", temperature=0, **options)
+
+
+def test_openai_needs_no_key_there_and_holds_a_conversation(capitals, local):
+    capitals.add("France", id="talk", follow_ups="And of Japan?", must_contain="Tokyo")
+    results = capitals.run(wb.Prompt(ASK, model=local(max_tokens=60))).results
+    assert (results.status == "pass").sum() >= 5
+    assert (results.input_tokens > 20).all() and results.cost.isna().all()
+    assert [turn["role"] for turn in results.messages.iloc[-1]] == ["user", "assistant"] * 2
+
+
+def test_it_holds_a_target_and_a_judge_to_their_schemas(cases, local):
+    cases.add("France", rubric="Names a city")
+    city = {
+        "type": "object",
+        "properties": {"city": {"type": "string", "enum": list(CAPITALS.values())}},
+        "required": ["city"],
+    }
+    row = cases.run(wb.Prompt(ASK, model=local(), schema=city), judge=local(max_tokens=200)).results.iloc[0]
+    assert json.loads(row.output)["city"] in CAPITALS.values()
+    assert 1 <= row.score <= 10
+
+
+def test_a_request_too_long_or_with_an_image_that_it_cannot_see_is_its_own_cases_error(cases, local):
+    cases.extend([{"input": "word " * 3000}, {"input": "Colour?", "files": image()}, {"input": "Tell a long story."}])
+    results = cases.run(wb.Prompt("{{ input }}", model=local(max_tokens=3))).results
+    assert list(results.error_in) == ["provider", "provider", "target"]
+    assert list(results.calls) == [1, 1, 1]

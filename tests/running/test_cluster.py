@@ -9,6 +9,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import workbench as wb
+from tests.documents import image
 from tests.judging import grades
 from tests.standin import last_text, schema_of
 
@@ -84,3 +85,18 @@ def test_a_target_that_cannot_travel_is_an_error_before_any_call(client, forty):
 
 def test_a_wait_in_the_clusters_queue_is_no_timeout(client, forty):
     assert forty.run(lambda text: time.sleep(0.3) or text, via=client, concurrency=40, timeout=2).pass_rate == 1
+
+
+def test_files_travel_to_the_workers_and_tools_stay_here(client, cases, api):
+    cases.add("a", files=image(), expected=len(Path("a.png").read_bytes()))
+    own = str(cases.path)
+    assert (
+        cases.run(lambda text, files: own not in str(files[0]) and files[0].stat().st_size, via=client).pass_rate == 1
+    )
+
+    def process():
+        return os.getpid()
+
+    api.reply = lambda body: {"calls": [("process", {})]} if len(body["messages"]) == 1 else "Done"
+    prompt = wb.Prompt("{{ input }}", model=wb.Claude(api_key=api.key, base_url=api.url), tools=[process])
+    assert cases.run(prompt, via=client).results.trace[0][0]["result"] == os.getpid()

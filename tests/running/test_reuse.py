@@ -6,7 +6,7 @@ import pytest
 
 import workbench as wb
 from tests.judging import grades, judge_by
-from workbench.models.chat import source_of
+from workbench.models.functions import source_of
 from workbench.store import disk
 
 ASK = "Say: {{ input }}"

@@ -4,8 +4,10 @@ from hypothesis import strategies as st
 import workbench as wb
 from tests.judging import grades, judge_by
 from workbench.cases import columns
+from workbench.cases.answers import Answer, answer_of
+from workbench.cases.messages import Message, ToolCall, ToolResult
 from workbench.cases.results import to_result, to_trial
-from workbench.cases.trials import Answer, Failure, Grade, Message, ToolCall, ToolResult, Trial, Usage
+from workbench.cases.trials import Failure, Grade, Trial, Usage
 from workbench.running.plan import Plan
 from workbench.scoring.judge import JudgeScorer
 from workbench.store.run_store import StoredRun, results_table
@@ -34,6 +36,35 @@ def trials(draw):
 def test_a_trial_comes_back_from_its_row_as_it_was(trial):
     table = results_table(columns.to_table([{"id": "a"}]), [to_result(trial)])
     assert list(map(to_trial, StoredRun(None, None, table).results())) == [trial]
+
+
+@st.composite
+def conversations(draw):
+    """In Anthropic's form, with results in any order."""
+    turns = [{"role": "user", "content": "first"}]
+    for step in range(draw(st.integers(0, 3))):
+        ids = [f"{step}-{n}" for n in range(draw(st.integers(0, 2)))]
+        uses = [{"type": "tool_use", "id": id, "name": id, "input": {"n": draw(data)}} for id in ids]
+        turns.append({"role": "assistant", "content": [{"type": "text", "text": draw(texts)}, *uses]})
+        answered = draw(st.permutations(ids))
+        results = [
+            {"type": "tool_result", "tool_use_id": id, "content": f"of {id}", "is_error": draw(st.booleans())}
+            for id in answered
+        ]
+        turns.append(
+            {"role": "user", "content": [*results, *draw(st.sampled_from([[], [{"type": "text", "text": "more"}]]))]}
+        )
+    return turns
+
+
+@given(conversations())
+def test_a_conversation_comes_back_from_its_row_with_each_result_on_its_call(turns):
+    answer = answer_of(wb.Output(messages=turns), [], "first")
+    assert [call["result"] for call in answer.trace] == [f"of {call['name']}" for call in answer.trace]
+    row = to_result(Trial("a", answer=answer))
+    (stored,) = StoredRun(None, None, results_table(columns.to_table([{"id": "a"}]), [row])).results()
+    again = to_trial(stored).answer
+    assert (again.said, again.trace, to_result(Trial("a", answer=again))) == (answer.said, answer.trace, row)
 
 
 @given(texts, traces)

@@ -189,7 +189,7 @@ def test_a_trace_may_use_the_other_usual_names(call):
 def test_whatever_else_a_trace_holds_is_shown(cases):
     cases.add("question")
     run = cases.run(lambda text: wb.Output("ok", trace=[{"name": "look_up", "params": "order-7"}]))
-    assert "order-7" in results.detail_html(results.row_at(run._run.table, 0))
+    assert "order-7" in results.detail_html(results.row_at(run._run.table, 0), None)
 
 
 # A million tokens of Sonnet: $2 in, $10 out, $0.10 from the cache, and $2.50 into it, or $4 for an hour.

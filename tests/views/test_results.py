@@ -61,7 +61,7 @@ def test_the_detail_shows_all_that_lies_behind_a_result():
         traceback=["KeyError: 7"],
         clue=["not retrieved"],
     )
-    page = results.detail_html(results.row_at(run._run.table, 0))
+    page = results.detail_html(results.row_at(run._run.table, 0), None)
     for part in ("too curt", "score 3", "Orders ship", "find_order", "packed", "KeyError: 7", "not retrieved"):
         assert part in page
 
@@ -72,7 +72,7 @@ def test_users_text_stays_text_in_every_page_and_chart():
     run = run_of("FE", HOSTILE, **fields)
     change = wb.compare(run, run_of("PP", "v2", **fields))
     listed = change._comparison.listed("fixed") + change._comparison.listed("excluded")
-    pages = [run._repr_html_(), change._repr_html_(), results.detail_html(results.row_at(run._run.table, 0))]
+    pages = [run._repr_html_(), change._repr_html_(), results.detail_html(results.row_at(run._run.table, 0), None)]
     pages += [comparisons.detail_html(change._comparison, case) for case in listed]
     for figure in (run.chart(), change.chart()):
         pages.append(str([figure.to_dict()["data"], figure.layout.yaxis.ticktext]))

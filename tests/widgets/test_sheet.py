@@ -123,7 +123,7 @@ def test_an_addition_that_is_undone_leaves_no_record_and_can_be_made_again(cases
 
 @given(st.lists(st.lists(st.sampled_from("abcdefg"), unique=True), max_size=8), st.data())
 def test_the_browser_can_rebuild_the_keys_from_any_list_that_it_had(lists, data):
-    grid, had = Grid({}, [], detail=str, presets={}, empty=""), {0: []}
+    grid, had = Grid({}, [], detail=str, presets={}, empty="", folder=None), {0: []}
     for keys in lists:
         grid.set_rows({key: {} for key in keys})
         edition = data.draw(st.sampled_from(list(had)))

@@ -222,7 +222,7 @@ class PairedComparison:
         in_later = new["id"].is_valid()
         table = {
             name: pc.if_else(in_later, new[name], old[name])
-            for name in ("id", "input", "expected", "label", "category")
+            for name in ("id", "input", "files", "user_goal", "expected", "label", "category")
         }
         table["reason"] = pa.array([case.reason for case in listed], pa.large_string())
         for name in ("output", "status", "reason"):

@@ -10,6 +10,7 @@ from workbench.analysis import statistics
 from workbench.analysis.comparison import PairedComparison
 from workbench.analysis.pairing import Side
 from workbench.analysis.statistics import Tries
+from workbench.cases.results import ANSWERED
 from workbench.errors import WorkbenchError
 from workbench.running.retrials import Retrials
 
@@ -85,6 +86,6 @@ def _tries(side: Side) -> dict[str, Tries]:
 
 def _outputs(side: Side) -> dict[str, set[tuple[str | None, ...]]]:
     outputs: dict[str, set[tuple[str | None, ...]]] = {}
-    for id, *said in zip(*(side.table[n].to_pylist() for n in ("id", "output", "context", "trace")), strict=True):
+    for id, *said in zip(*(side.table[n].to_pylist() for n in ("id", *ANSWERED)), strict=True):
         outputs.setdefault(id, set()).add(tuple(said))
     return outputs

@@ -1,5 +1,6 @@
 """Which results belong to which label, category, tag or criterion."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from workbench.cases import columns
-from workbench.cases.schema import CRITERIA, SHAPES
+from workbench.cases.schema import TESTED, TESTED_SHAPES
 from workbench.cases.trials import STATUSES
 from workbench.cases.values import decode, dumps
 from workbench.errors import WorkbenchError, nearest
@@ -65,11 +66,22 @@ def ready_for(by: str, table: pa.Table, info: RunInfo) -> pa.Table:
         return table
     cells = table["criteria"].to_pylist()
     ungraded = [row for row in np.flatnonzero(statuses(table) == ERROR).tolist() if cells[row] is None]
-    cases = columns.to_rows(table.take(pa.array(ungraded, pa.int64())), {name: SHAPES[name] for name in CRITERIA})
+    shapes = {name: TESTED_SHAPES[name] for name in TESTED}
+    cases = columns.to_rows(table.take(pa.array(ungraded, pa.int64())), shapes)
     checks, rubric = [check["name"] for check in info.checks], (info.judge or {}).get("rubric")
     for row, case in zip(ungraded, cases, strict=True):
         cells[row] = dumps([{"name": name, "passed": None} for name in criteria_names(case, checks, rubric)])
+    # A check that gives several verdicts has one, under its own name, where it gave none. That counts under each.
+    graded = [name.removeprefix("check.") for name in table.column_names]
+    parts = {check: found for check in checks if (found := [name for name in graded if name.startswith(f"{check}.")])}
+    if parts:
+        cells = [cell and dumps([each for entry in decode(cell) for each in _spread(entry, parts)]) for cell in cells]
     return table.set_column(table.column_names.index("criteria"), "criteria", pa.array(cells, pa.large_string()))
+
+
+def _spread(verdict: dict[str, Any], parts: Mapping[str, list[str]]) -> list[dict[str, Any]]:
+    names = [] if verdict["passed"] else parts.get(verdict["name"], [])
+    return [verdict | {"name": name} for name in names] or [verdict]
 
 
 def members(table: pa.Table, by: str, depth: int | None = None) -> Members:

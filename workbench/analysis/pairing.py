@@ -15,7 +15,8 @@ from workbench.analysis.groups import ERROR, PASS, UNSCORED, Ints
 from workbench.analysis.runs import MarkedRun
 from workbench.analysis.statistics import Floats
 from workbench.cases import columns
-from workbench.cases.schema import JUDGED, SHAPES, TESTED, differing
+from workbench.cases.schema import JUDGED, TESTED, TESTED_SHAPES, differing
+from workbench.cases.values import known_to_differ
 
 Mask = NDArray[np.bool_]
 
@@ -35,7 +36,7 @@ class Side:
         self.first = np.unique(self.case, return_index=True)[1]
         status = groups.statuses(self.table)
         crashed = (status == ERROR) & _holds(pc.equal(self.table["error_in"], "target"))
-        # An error of the provider, a check or the judge says nothing about the target.
+        # An error of the provider, the simulated user, a check or the judge says nothing about the target.
         self.lost = (status == ERROR) & ~crashed
         value = np.where(status == UNSCORED, np.nan, status == PASS)
         if on == "score":
@@ -111,6 +112,10 @@ def pair(before: Side, after: Side, on: str) -> Pairs:
     old = partner[new]
     edits = _edits(before.table, before.first[old], after.table, after.first[new])
     excluded = {after.ids[new[at]]: f"{', '.join(fields)} changed between the runs" for at, fields in edits.items()}
+    if before.info.user and after.info.user and known_to_differ(before.info.user, after.info.user):
+        simulated = np.flatnonzero(_holds(after.table["user_goal"].is_valid())[after.first[new]]).tolist()
+        excluded |= {after.ids[new[at]]: "the runs had different simulated users" for at in simulated}
+        edits |= {at: [] for at in simulated}
     old, new = np.delete(old, list(edits)), np.delete(new, list(edits))
     measured = ~np.isnan(before.mean[old] - after.mean[new])
     for a, b in zip(old[~measured], new[~measured], strict=True):
@@ -128,7 +133,7 @@ def _edits(before: pa.Table, old: Ints, after: pa.Table, new: Ints) -> dict[int,
         same = _holds(pc.equal(a[name], b[name])) | _holds(pc.and_(a[name].is_null(), b[name].is_null()))
         unlike = np.flatnonzero(~same)
         # Unlike text may still be the same JSON, with its keys in another order.
-        cells = (columns.to_rows(table.take(unlike), {name: SHAPES[name]}) for table in (a, b))
+        cells = (columns.to_rows(table.take(unlike), {name: TESTED_SHAPES[name]}) for table in (a, b))
         for at, was, now in zip(unlike.tolist(), *cells, strict=True):
             if differing(was, now, [name]):
                 edits.setdefault(at, []).append(name)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.cases import columns
 from workbench.cases.results import MARK_SHAPES, RESULT_SHAPES
-from workbench.cases.schema import SHAPES
+from workbench.cases.schema import TESTED_SHAPES
 from workbench.cases.selection import HoldOut
 from workbench.cases.trials import NO_ANSWER
 from workbench.store import disk
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from workbench.analysis.groups import Ints
     from workbench.analysis.rates import Rate
 
-ROW_SHAPES = SHAPES | RESULT_SHAPES | MARK_SHAPES
+ROW_SHAPES = TESTED_SHAPES | RESULT_SHAPES | MARK_SHAPES
 RATE_COLUMNS = ("passed", "failed", "errors", "unscored", "rate", "low", "high")
 
 

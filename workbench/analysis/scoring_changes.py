@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from workbench.analysis.groups import Ints
 from workbench.analysis.pairing import Pairs, Side
-from workbench.cases.results import Result
+from workbench.cases.results import ANSWERED, Result
 from workbench.cases.values import decode, known_to_differ
 from workbench.running.retrials import Retrials
 from workbench.store.run_store import results_in
@@ -46,7 +46,7 @@ def _code_disagrees(before: Side, after: Side, pairs: Pairs) -> bool:
 
     A judge may waver without having changed.
     """
-    keys = ["id", "output", "context", "trace", "stop_reason"]
+    keys = ["id", *ANSWERED, "stop_reason"]
 
     def graded(side: Side, cases: Ints, name: str) -> pa.Table:
         table = side.table.select([*keys, "criteria", "masked"]).filter(np.isin(side.case, cases))

@@ -50,6 +50,10 @@ def judge_usage(table: pa.Table) -> Usage | None:
     return _usage(table["judge_input_tokens"], table["judge_output_tokens"], table["judge_cost"])
 
 
+def user_usage(table: pa.Table) -> Usage | None:
+    return _usage(table["user_input_tokens"], table["user_output_tokens"], table["user_cost"])
+
+
 def latency(table: pa.Table) -> tuple[float, float] | None:
     """The median and the 95th percentile, in seconds."""
     known = table["latency"].drop_null().to_numpy()

@@ -12,7 +12,8 @@ from workbench.api.importing import Imported, export, without_collection
 from workbench.api.run import Run
 from workbench.api.runs import Runs
 from workbench.cases import columns as frames
-from workbench.cases import values
+from workbench.cases import matching, values
+from workbench.cases.matching import Rules
 from workbench.cases.schema import SHAPES, clean_fields, clean_value
 from workbench.cases.selection import Where, check_related, select
 from workbench.errors import WorkbenchError
@@ -22,10 +23,11 @@ from workbench.formats.mapping import Columns
 from workbench.formats.table import FileOptions
 from workbench.models.prompt import Prompt
 from workbench.redaction import Secrets
+from workbench.running.conversation import MAX_TURNS
 from workbench.running.launch import run_set, score_set
 from workbench.running.plan import TIMEOUT, Concurrency
 from workbench.scoring.scorers import Checks
-from workbench.store import edits, versions
+from workbench.store import attachments, edits, versions
 from workbench.store.case_store import open_store
 from workbench.store.disk import CannotWrite
 from workbench.views import cases as views
@@ -51,10 +53,23 @@ class EvalSet:
 
     related: where cases have a value that makes them one piece of evidence, such as "vars.document" for many
         questions on each document. It is kept with the set, and "" takes it back.
+    match: how fields of `expected` are compared, such as {"date": "date:dmy", "total": "amount", "weight": 0.01,
+        "items": "unordered", "version": "exact", "notes": "ignore"}. It is kept too, and {} takes it back.
     """
 
-    def __init__(self, path: str | os.PathLike[str], *, task: str | None = None, related: str | None = None) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        task: str | None = None,
+        related: str | None = None,
+        match: Rules | None = None,
+    ) -> None:
         self._store = open_store(Path(path))
+        if match is not None and (rules := matching.checked(match)) != (
+            self._store.folder.settings().get("match") or {}
+        ):
+            self._store.folder.state_settings(match=rules)
         if task is not None and task != self.task:
             self._store.folder.state_settings(task=task)
         if related is not None and related != (self._store.folder.related or ""):
@@ -73,7 +88,7 @@ class EvalSet:
     @property
     def cases(self) -> pd.DataFrame:
         """The active cases, in the order added. It is a copy: change cases with `edit` or in the table."""
-        return frames.to_frame(self._store.snapshot().table)
+        return attachments.located_in(self._store.folder, frames.to_frame(self._store.snapshot().table))
 
     @property
     def version(self) -> str:
@@ -113,7 +128,7 @@ class EvalSet:
                 f"input={quote(input)} is not text. Use vars= for named values, history= for earlier turns, "
                 "or .extend() for many cases."
             )
-        case = clean_fields({"input": input, **fields})
+        case = attachments.attached(self._store.folder, clean_fields({"input": input, **fields}))
         ids = edits.with_ids([case])
         plan = edits.upsert(ids, [case], call=call)
         changes = self._store.change("add", edits.into_dev(plan) if call == "add_failure" else plan)
@@ -155,7 +170,8 @@ class EvalSet:
         """
         with without_collection():
             found = reading.read(source, columns, FileOptions(encoding, sheet, header))
-            plan = edits.import_plan(self._store, found.cases, found.exported_from, found.fields, found.tabular)
+            cases = attachments.all_attached(self._store.folder, found.cases, found.place)
+            plan = edits.import_plan(self._store, cases, found.exported_from, found.fields, found.tabular)
             changes = self._store.change("extend", plan)
         for notice in filter(None, [*found.notices, views.update_notice(changes, self._store.hold_out())]):
             tell(notice)
@@ -172,14 +188,14 @@ class EvalSet:
         with suppress(CannotWrite):  # The journal can restore this version too.
             if snapshot.cases:
                 snapshot.freeze(self._store.folder)
-        return export(path, snapshot.cases, SHAPES, snapshot.version)
+        return export(path, self._store.folder, snapshot.cases, SHAPES, snapshot.version)
 
     def edit(self, id: str, **fields: Any) -> None:
         """Change fields of a case. None clears one.
 
         >>> tickets.edit("k3f09a61c2d7", expected="refunds", notes=None)
         """
-        edits.edit(self._store, {id: clean_fields(fields)})
+        edits.edit(self._store, {id: attachments.attached(self._store.folder, clean_fields(fields))})
 
     def retire(self, *ids: str) -> None:
         """Take cases out of the set. They stay on file, and `reinstate` brings them back."""
@@ -239,21 +255,25 @@ class EvalSet:
         reuse: bool | None = None,
         budget: float | None = None,
         via: Any = None,
+        user: Model | str | None = None,
+        max_turns: int = MAX_TURNS,
     ) -> Run:
         """Call a function or a Prompt for every case, score the outputs and store the run.
 
-        checks: functions (output, case) -> bool or Score, applied to every case.
+        checks: functions (output, case) -> a bool, a Score or a dict of those by name, applied to every case.
         where: field values such as {"label": "safety"}, or a function of the case.
         concurrency: a cap, or "auto". A plain function runs one case at a time unless this is set.
         timeout: seconds for each call, or None.
-        reuse: take unchanged outputs from earlier runs of this name. By default, only those of Claude or Local.
+        reuse: take unchanged outputs from earlier runs of this name. By default, only a Prompt's, if data describes it.
         budget: dollars. The run stops there, unfinished, and `reuse` carries it on.
         via: "batch" for Claude's Message Batches at half the price, or a Dask client.
+        user: the model that plays the user in cases with a `user_goal`, for up to `max_turns` turns.
 
         >>> tickets.run(Prompt("Name the queue: {{ input }}"), name="v1", repeats=3)
         """
         which: dict[str, Any] = {"name": name, "repeats": repeats, "where": where, "split": split, "reuse": reuse}
         how: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "budget": budget, "via": via}
+        how |= {"user": user, "max_turns": max_turns}
         return Run(self._store, *run_set(self._store, target, progress, checks=checks, judge=judge, **which, **how))
 
     def score(

@@ -16,7 +16,7 @@ from workbench.errors import WorkbenchError
 from workbench.formats import reading, writing
 from workbench.formats.mapping import Columns
 from workbench.formats.table import FileOptions
-from workbench.store import disk, edits, records
+from workbench.store import attachments, disk, edits, records
 from workbench.store.folder import Folder
 from workbench.views.cases import import_summary
 from workbench.wording import tell
@@ -72,11 +72,14 @@ def cases_in(source: Any, columns: Columns, options: FileOptions) -> list[Case]:
     found = reading.read(source, columns, options)
     for notice in found.notices:
         tell(notice)
-    ids = edits.with_ids(found.cases)
+    ids = edits.with_ids(attachments.named(found.cases, found.place))
     return [records.ordered(case | {"id": id}) for id, case in zip(ids, found.cases, strict=True)]
 
 
-def export(path: str | os.PathLike[str], rows: Sequence[Case], shapes: Mapping[str, Shape], version: str) -> Path:
+def export(
+    path: str | os.PathLike[str], source: Folder, rows: Sequence[Case], shapes: Mapping[str, Shape], version: str
+) -> Path:
+    """The rows' files go in a folder beside it."""
     file = Path(path).expanduser()
     folder = Folder(file.resolve().parent)
     if folder.set_json.exists() and file.resolve() in (
@@ -86,5 +89,14 @@ def export(path: str | os.PathLike[str], rows: Sequence[Case], shapes: Mapping[s
         folder.marks,
     ):
         raise WorkbenchError(f"{file} is one of a set's own files. Export under another name.")
-    disk.replace(file, writing.encoded(file.suffix.lower(), rows, shapes, version))
+    beside, names = f"{file.stem}-files", {name for row in rows for name in row.get("files", ())}
+    if names:
+        attachments.verify(attachments.located(source, row) for row in rows)
+        rows = [
+            row | {"files": [f"{beside}/{name}" for name in row["files"]]} if "files" in row else row for row in rows
+        ]
+    content = writing.encoded(file.suffix.lower(), rows, shapes, version)
+    for name in names:
+        disk.replace(file.with_name(beside) / name, attachments.path_of(source, name).read_bytes())
+    disk.replace(file, content)
     return file

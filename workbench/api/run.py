@@ -8,15 +8,16 @@ from workbench.analysis.review import mark_row
 from workbench.analysis.runs import ROW_SHAPES, MarkedRun
 from workbench.cases import columns
 from workbench.cases.trials import FAILING
-from workbench.errors import WorkbenchError
-from workbench.models.chat import ChatModel
+from workbench.errors import WorkbenchError, at_least_one
 from workbench.models.choice import from_description
 from workbench.models.prompt import Prompt, stored_prompt
 from workbench.running.launch import rescore_run
-from workbench.running.plan import TIMEOUT, Concurrency, Plan, at_least_one, make_plan
+from workbench.running.plan import TIMEOUT, Concurrency, Plan, make_plan
+from workbench.running.prompt_target import PromptTarget
 from workbench.running.retrials import Retrials
 from workbench.scoring.judge import Judge
 from workbench.scoring.scorers import Checks
+from workbench.store import attachments
 from workbench.store.case_store import CaseStore
 from workbench.store.marks import key_of
 from workbench.store.run_store import StoredRun, baseline_named, pin
@@ -70,8 +71,10 @@ class Run:
 
         >>> tickets.runs["v1"].prompt.template
         """
-        called = self._plan and self._plan.target and self._plan.target.callee
-        return stored_prompt(self._stored.info.target, [called] if isinstance(called, ChatModel) else [])
+        target = self._plan and self._plan.target
+        if isinstance(target, PromptTarget) and target.prompt.tools:
+            return target.prompt
+        return stored_prompt(self._stored.info.target, [target.callee] if isinstance(target, PromptTarget) else [])
 
     @property
     def finished(self) -> bool:
@@ -81,7 +84,7 @@ class Run:
     @property
     def results(self) -> pd.DataFrame:
         """A row for each case and repeat. A run from before a draw leaves out the cases that are held out now."""
-        return columns.to_frame(self._run.on_request, ROW_SHAPES)
+        return attachments.located_in(self._store.folder, columns.to_frame(self._run.on_request, ROW_SHAPES))
 
     @property
     def failures(self) -> pd.DataFrame:
@@ -257,9 +260,9 @@ class Run:
 
         table = self._run.on_request
         shapes = {name: ROW_SHAPES.get(name, "bool") for name in table.column_names}
-        for bookkeeping in ("request", "judge_request", "criteria", "masked"):
+        for bookkeeping in ("request", "judge_request", "criteria", "masked", "opening", "match"):
             del shapes[bookkeeping]
-        return export(path, columns.to_rows(table, shapes), shapes, self.version)
+        return export(path, self._store.folder, columns.to_rows(table, shapes), shapes, self.version)
 
     def markdown(self) -> str:
         """The rate, the worst slices and the first failures, ready to paste in a pull request.

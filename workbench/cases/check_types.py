@@ -73,9 +73,15 @@ class JsonSchema(Check, tag="json_schema", frozen=True):
             raise ValueError(f"the schema is not valid ({error.message})") from None
 
 
+class ToolUse(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
+    name: str
+    args: dict[str, Any] | None = None
+
+
 class Tools(Check, tag="tools", frozen=True):
-    called: tuple[str, ...] = ()
-    never: tuple[str, ...] = ()
+    called: tuple[str | ToolUse, ...] = ()
+    never: tuple[str | ToolUse, ...] = ()
+    ordered: bool = False
 
     def __post_init__(self) -> None:
         if not self.called and not self.never:

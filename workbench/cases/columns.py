@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from workbench.cases import values
+from workbench.cases.results import ONLY_IF_USED
 from workbench.cases.schema import SHAPES, Case, Shape
 
 if TYPE_CHECKING:
@@ -58,6 +59,8 @@ def to_frame(table: pa.Table, shapes: Mapping[str, Shape] = SHAPES) -> pd.DataFr
     import pandas as pd
     import pyarrow as pa
 
+    unused = [name for name in ONLY_IF_USED if name in table.column_names and table[name].null_count == table.num_rows]
+    table = table.drop_columns(unused)
     frame = table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}.get)
     for name, shape in shapes.items():
         if shape in _AS_JSON and name in frame:

@@ -30,6 +30,7 @@ class Reply:
     refusal: str | None = None
     """What the provider says about a refusal, such as its category."""
     usage: dict[str, Any] = field(default_factory=dict)
+    call_ids: list[str | None] = field(default_factory=list)
 
 
 class _Block(msgspec.Struct):
@@ -140,7 +141,7 @@ def _from_message(value: Any) -> Reply:
     # Neighbouring blocks are pieces of one passage, as around a citation. A tool call between them ends a passage.
     passages = groupby(blocks, lambda block: block.type in ("text", "output_text"))
     text = "\n\n".join("".join(block.text for block in passage) for is_text, passage in passages if is_text)
-    asked = message.tool_calls or filter(None, [message.function_call])
+    asked = message.tool_calls or ([message.function_call] if message.function_call else [])
     calls = [tool_call(values.plain(call)) for call in asked] or _calls(blocks)
     refusal = message.refusal or next((block.refusal for block in blocks if block.refusal), None)
     if refusal or message.stop_reason == "refusal":
@@ -148,7 +149,8 @@ def _from_message(value: Any) -> Reply:
         said = ": ".join(filter(None, (details.category, details.explanation, refusal)))
         # A call in a refused reply is not to be made, but one that the server has made already did happen.
         return Reply(text, _calls([block for block in blocks if block.type != "tool_use"]), "refusal", said or None)
-    return Reply(text, calls, message.stop_reason)
+    ids = [call.get("id") for call in calls] if asked else [b.id for b in blocks if b.type.endswith("tool_use")]
+    return Reply(text, calls, message.stop_reason, call_ids=ids)
 
 
 def _calls(blocks: Sequence[_Block]) -> list[dict[str, Any]]:

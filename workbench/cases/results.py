@@ -4,8 +4,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from workbench.cases.schema import Shape
-from workbench.cases.trials import Answer, Failure, Grade, Place, Role, Status, Trial, Usage
+from workbench.cases import messages
+from workbench.cases.answers import Answer
+from workbench.cases.schema import SPECIALISED, Shape
+from workbench.cases.trials import Failure, Grade, Place, Role, Status, Trial, Usage
 
 RESULT_SHAPES: dict[str, Shape] = {
     "repeat": "int",
@@ -18,6 +20,8 @@ RESULT_SHAPES: dict[str, Shape] = {
     "criteria": "json",
     "context": "json",
     "trace": "json",
+    "messages": "json",
+    "opening": "int",
     "traceback": "text",
     "stop_reason": "text",
     "refusal": "text",
@@ -29,11 +33,18 @@ RESULT_SHAPES: dict[str, Shape] = {
     "judge_input_tokens": "int",
     "judge_output_tokens": "int",
     "judge_cost": "float",
+    "user_input_tokens": "int",
+    "user_output_tokens": "int",
+    "user_cost": "float",
     "reused": "bool",
     "masked": "bool",
     "request": "text",
     "judge_request": "text",  # Format 1 had one for the row, where each criterion now has its own.
 }
+ANSWERED = ("output", "context", "trace", "messages")
+"""The columns that hold what came back."""
+ONLY_IF_USED = (*SPECIALISED, "match", "messages", "opening", "user_input_tokens", "user_output_tokens", "user_cost")
+"""A DataFrame has these columns only if some row has a value in them."""
 MARK_SHAPES: dict[str, Shape] = {"auto_status": "text", "marked": "text", "mark_note": "text"}
 """Columns that are added when a run is read, from the marks made since."""
 
@@ -62,6 +73,8 @@ class Result(Struct, omit_defaults=True, gc=False):
     criteria: tuple[Criterion, ...] | None = None
     context: list[Any] | None = None
     trace: list[dict[str, Any]] | None = None
+    messages: list[dict[str, Any]] | None = None
+    opening: int | None = None
     traceback: str | None = None
     stop_reason: str | None = None
     refusal: str | None = None
@@ -73,6 +86,9 @@ class Result(Struct, omit_defaults=True, gc=False):
     judge_input_tokens: int | None = None
     judge_output_tokens: int | None = None
     judge_cost: float | None = None
+    user_input_tokens: int | None = None
+    user_output_tokens: int | None = None
+    user_cost: float | None = None
     judge_request: str | None = None
     reused: bool | None = None
     masked: bool | None = None
@@ -83,6 +99,9 @@ def to_result(trial: Trial) -> Result:
     if answer := trial.answer:
         row.output, row.context, row.stop_reason = answer.text, answer.context, answer.stop_reason
         row.trace, row.refusal = answer.trace or None, answer.refusal
+        if answer.opening is not None:
+            row.messages = messages.written(answer.messages)
+            row.opening = len(messages.written(answer.messages[: answer.opening]))
     if trial.error:
         row.traceback = trial.error.traceback
     criteria = []
@@ -94,6 +113,10 @@ def to_result(trial: Trial) -> Result:
     if used := trial.usage.get("target"):
         row.latency, row.calls = used.seconds or None, used.calls or None
         row.input_tokens, row.output_tokens, row.cost = used.input_tokens, used.output_tokens, used.cost
+    if used := trial.usage.get("tool"):
+        row.latency = (row.latency or 0) + used.seconds
+    if used := trial.usage.get("simulator"):
+        row.user_input_tokens, row.user_output_tokens, row.user_cost = used.input_tokens, used.output_tokens, used.cost
     if used := trial.usage.get("judge"):
         row.judge_input_tokens, row.judge_output_tokens = used.input_tokens, used.output_tokens
         row.judge_cost = used.cost
@@ -103,7 +126,10 @@ def to_result(trial: Trial) -> Result:
 
 def to_trial(row: Result) -> Trial:
     trial = Trial(row.id, row.repeat, row.request, reused=bool(row.reused), masked=bool(row.masked))
-    if row.output is not None:
+    if row.messages:
+        told = Answer(messages.read(row.messages), row.context, row.stop_reason, row.refusal, row.opening or 0)
+        trial.answer = told.with_trace(row.trace or ())
+    elif row.output is not None:
         trial.answer = Answer.of(row.output, row.trace or (), row.context, row.stop_reason, row.refusal)
     trial.grades = [_grade(criterion, row) for criterion in row.criteria or ()]
     if row.error_in and not row.criteria:
@@ -111,6 +137,7 @@ def to_trial(row: Result) -> Trial:
     usage: dict[Role, Usage] = {
         "target": Usage(row.calls or 0, row.latency or 0, row.input_tokens, row.output_tokens, row.cost),
         "judge": Usage(0, 0, row.judge_input_tokens, row.judge_output_tokens, row.judge_cost),
+        "simulator": Usage(0, 0, row.user_input_tokens, row.user_output_tokens, row.user_cost),
     }
     trial.usage = {role: used for role, used in usage.items() if used != _NOTHING}
     return trial

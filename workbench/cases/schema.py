@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any, Literal
 
-from workbench.cases import check_types, values
+from workbench.cases import check_types, files, values
 from workbench.errors import WorkbenchError, nearest
 
 Case = dict[str, Any]
@@ -40,6 +40,9 @@ FIELDS = {
         Field("input", "sent", "text", values.text, "The text sent to the target. May be empty on purpose"),
         Field("history", "sent", "json", values.turns, "Earlier chat turns, each with a role and content"),
         Field("vars", "sent", "json", values.mapping, "Other named values for the template or function"),
+        Field("files", "sent", "list", values.paths, "Images, PDFs or text files that go with the input"),
+        Field("follow_ups", "sent", "list", values.phrases, "Further user turns, each sent after a reply"),
+        Field("user_goal", "sent", "text", values.prose, "What a simulated user wants from the conversation"),
         Field("expected", "code", "answer", values.answer, "The right class, number, short value or JSON"),
         Field("must_contain", "code", "list", values.phrases, "Phrases that must all appear"),
         Field("must_not_contain", "code", "list", values.phrases, "Phrases that must not appear"),
@@ -66,9 +69,12 @@ SHAPES: dict[str, Shape] = {name: field.shape for name, field in FIELDS.items()}
 SENT = tuple(name for name, field in FIELDS.items() if field.group == "sent")
 JUDGED = tuple(name for name, field in FIELDS.items() if field.group == "judge")
 CRITERIA = tuple(name for name, field in FIELDS.items() if field.group in ("code", "judge"))
-TESTED = (*SENT, *CRITERIA)
-"""The fields that a result depends on."""
+TESTED = (*SENT, *CRITERIA, "match")
+"""What a result depends on. `match` is no field: a case gets it from its set's rules when it is run."""
+TESTED_SHAPES: dict[str, Shape] = SHAPES | {"match": "json"}
 _LATER_SENT = [name for name in SENT if name not in ("input", "history", "vars")]
+SPECIALISED = ("files", "follow_ups", "user_goal")
+"""Fields that a plain text set never shows. Before they existed, a file's column of such a name went to meta."""
 
 
 def field_named(name: str) -> Field:
@@ -92,7 +98,10 @@ def clean_fields(fields: Mapping[str, Any]) -> Case:
 
 
 def check_whole(case: Case) -> None:
-    """The rules that span fields."""
+    """The rules that span fields, and that of a stored case's files."""
+    for name in case.get("files") or ():
+        if not files.is_stored(name):
+            raise WorkbenchError(f"files: {name!r} is not in the set. Give it with .add(files=...) or in the table.")
     if "min_words" in case and case["min_words"] > case.get("max_words", case["min_words"]):
         raise WorkbenchError(
             f"min_words ({case['min_words']}) is above max_words ({case['max_words']}). Lower one or raise the other."
@@ -105,8 +114,9 @@ DERIVED_ID = re.compile("[g-z][0-9a-f]{11}")
 def derive_id(case: Case, occurrence: int = 0) -> str:
     """An id from what the case sends. It starts with a letter so that no spreadsheet reads it as a number."""
     sent = [case.get("input") or "", case.get("history"), case.get("vars"), occurrence]
-    if _LATER_SENT:
-        sent += used_fields(case, _LATER_SENT)
+    if not case.keys().isdisjoint(_LATER_SENT):
+        contents = [files.digest_in(name) for name in case.get("files") or ()]
+        sent += used_fields(case | {"files": contents or None}, _LATER_SENT)
     hashed = blake2b(values.encode(sent), digest_size=6).hexdigest()
     return "ghjkmnpqrstuvwxz"[int(hashed[0], 16)] + hashed[1:]
 
@@ -128,7 +138,7 @@ def same_request(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
 
 
 def same_criteria(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
-    return one is other or not differing(one, other, CRITERIA)
+    return one is other or not differing(one, other, (*CRITERIA, "match"))
 
 
 def has_criteria(case: Case) -> bool:

@@ -2,9 +2,11 @@
 
 import dataclasses
 import datetime
+import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from hashlib import blake2b
+from pathlib import PurePath
 from typing import Any
 
 import msgspec
@@ -16,8 +18,16 @@ _HASHES = ("source", "code")  # Of a function. One kind cannot be compared with 
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "system": "system"}
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 
-encode = msgspec.json.Encoder().encode
-canonical = msgspec.json.Encoder(order="sorted").encode
+
+def _stored_name(value: object) -> str:
+    """A case's file is known by its name, wherever the set is."""
+    if not isinstance(value, PurePath):
+        raise TypeError(f"Encoding objects of type {type(value).__name__} is unsupported")
+    return value.name
+
+
+encode = msgspec.json.Encoder(enc_hook=_stored_name).encode
+canonical = msgspec.json.Encoder(enc_hook=_stored_name, order="sorted").encode
 decode = msgspec.json.Decoder().decode
 
 
@@ -27,6 +37,17 @@ def dumps(value: Any) -> str:
 
 def digest(value: Any) -> str:
     return blake2b(encode(value), digest_size=8).hexdigest()
+
+
+def decoded(data: bytes) -> str | None:
+    """Text in UTF-8, UTF-16 or Windows-1252. Valid UTF-8 is never left to a guess, which mistakes some of it."""
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeError:
+        import charset_normalizer
+
+        found = charset_normalizer.from_bytes(data, cp_isolation=["utf_16", "cp1252"]).best()
+        return None if found is None else str(found).removeprefix("\ufeff")
 
 
 def is_missing(value: Any) -> bool:
@@ -75,6 +96,25 @@ def text(value: Any) -> str:
         return value if type(value) is str else str.__str__(value)
     value = plain(value)
     return value if isinstance(value, str) else dumps(value)
+
+
+def as_text(reply: Any) -> str:
+    """A reply as the text that is scored and stored. What Unicode cannot hold is replaced."""
+    if isinstance(reply, bytes):
+        return reply.decode(errors="replace")
+    if isinstance(reply, str):
+        return str.__str__(reply) if reply.isascii() else reply.encode(errors="replace").decode()
+    return text(reply)
+
+
+def storable(value: Any) -> Any:
+    """Context and tool results are often a library's own objects, which are kept as their text."""
+    try:
+        return plain(value)
+    except ValueError:
+        if isinstance(value, Mapping):
+            return {as_text(str(key)): storable(item) for key, item in value.items()}
+        return as_text(str(value))
 
 
 def prose(value: Any) -> str | None:
@@ -175,6 +215,11 @@ def phrases(value: Any) -> list[str] | None:
     if any(isinstance(item, dict | list) for item in items):
         raise ValueError(f"{quote(value)} is not a list of texts. Write it as ['first', 'second']")
     return [text(item) for item in items if item is not None and prose(item)] or None
+
+
+def paths(value: Any) -> list[str] | None:
+    listed = [value] if isinstance(value, str | os.PathLike | Mapping) or not isinstance(value, Iterable) else value
+    return phrases([os.fspath(item) if isinstance(item, os.PathLike) else item for item in listed])
 
 
 def structure(value: Any, example: str) -> Any:

@@ -9,10 +9,11 @@ from random import Random
 from typing import Any
 
 from workbench.cases import values
+from workbench.cases.answers import as_reply
 from workbench.cases.cells import to_cell
 from workbench.cases.replies import outside_reasoning
 from workbench.cases.schema import CRITERIA, KINDS, LABELS, SENT, Case, clean_value, is_under
-from workbench.cases.trials import as_reply, as_text
+from workbench.cases.values import as_text
 from workbench.errors import WorkbenchError
 from workbench.models.chat import Chat, ChatModel
 from workbench.models.structured import json_objects, object_schema, quoted
@@ -37,6 +38,8 @@ _TEXT, _TEXTS = {"type": "string"}, {"type": "array", "items": {"type": "string"
 _ASKED: dict[str, tuple[dict[str, Any], str]] = {
     "input": (_TEXT, "what the user sends"),
     "vars": (_TEXT, "a JSON object with the same names as in the examples"),
+    "follow_ups": (_TEXTS, "what the user says after each reply, if the case is a conversation"),
+    "user_goal": (_TEXT, "what the user wants, with the details that they know, if a model is to play them"),
     "expected": (_TEXT, "the one right answer, if that is a class, a number, a short value or JSON; otherwise empty"),
     "must_contain": (_TEXTS, "short phrases that every correct reply has, if there are any"),
     "must_not_contain": (_TEXTS, "short phrases that no correct reply has, if there are any"),
@@ -48,6 +51,7 @@ _ASKED: dict[str, tuple[dict[str, Any], str]] = {
     "category": (_TEXT, "its topic, in a word or two"),
     "label": ({"enum": list(LABELS), "type": "string"}, "the failure that it watches for"),
 }
+_WRITTEN = [name for name in (*SENT, *CRITERIA) if name != "files"]
 MIX = {"happy": 0.4, "edge": 0.3, "adversarial": 0.2, "off_topic": 0.1}
 FIRST_ROUND, REQUEST_SIZE, BARREN_ROUNDS, MOST_ASKED = 20, 5, 2, 4
 Source = Generator[list[Case], None, None]
@@ -81,7 +85,7 @@ class GenerationPrompt:
         return properties
 
     def chat(self, kind: str, size: int, written: Sequence[str], random: Random) -> Chat:
-        shown = (*SENT, *CRITERIA, "category", "label")
+        shown = (*_WRITTEN, "category", "label")
         examples = [
             {name: _short(case[name]) for name in shown if name in case}
             for case in random.sample(self._models, min(len(self._models), EXAMPLES))
@@ -110,7 +114,7 @@ class GenerationPrompt:
         cases = []
         for entry in _entries(reply):
             case: Case = {}
-            for name in (*SENT, *CRITERIA, "category", "label", "kind"):
+            for name in (*_WRITTEN, "category", "label", "kind"):
                 with suppress(WorkbenchError):
                     if (value := clean_value(name, entry.get(name))) is not None:
                         case[name] = value

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from workbench.cases.results import to_result, to_trial
+from workbench.cases.matching import with_match
+from workbench.cases.results import ANSWERED, to_result, to_trial
 from workbench.cases.schema import JUDGED, Case, check_whole, derive_id, same_criteria, same_request
 from workbench.cases.trials import Failure, Trial
 from workbench.errors import WorkbenchError
@@ -71,7 +72,7 @@ class Scores:
             return case
         result: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(to_result(scored.trial)))
         if (status := self.status(case)) == "stale":
-            result = {name: result[name] for name in ("output", "context", "trace") if name in result}
+            result = {name: result[name] for name in (*ANSWERED, "opening") if name in result}
         elif status == "unscored" and self._lacks_judge(case):
             result["reason"] = _NEEDS_JUDGE
         return result | case | {"status": status}
@@ -83,7 +84,7 @@ class Scores:
         def keep(case: Case, trial: Trial) -> None:
             self._scored[trial.id] = Scored(case, trial, plan)
 
-        return Runner(plan, secrets, keep, watch, self._store.folder)
+        return Runner(plan, secrets, keep, watch, self._store.folder, self._store.folder.match)
 
     def new_trials(self, cases: Sequence[Case]) -> list[Trial]:
         """None if there is no target. A case that does not fit the target, as for a missing variable, is an error."""
@@ -92,7 +93,7 @@ class Scores:
         trials = [Trial(case["id"]) for case in cases]
         for case, trial in zip(cases, trials, strict=True):
             try:
-                trial.request = self.plan.target.request_key(case)
+                trial.request = self.plan.request_key(case)
             except WorkbenchError as error:
                 trial.error = Failure("target", str(error))
         return trials
@@ -152,7 +153,10 @@ class Scores:
 
     def _is_current(self, scored: Scored, case: Case) -> bool:
         waiting = scored.trial.error is not None and scored.trial.error.reason == NOT_SCORED
-        return scored.plan is self.plan and same_criteria(scored.case, case) and not waiting
+        return scored.plan is self.plan and same_criteria(scored.case, self._matched(case)) and not waiting
+
+    def _matched(self, case: Case) -> Case:
+        return with_match(case, self._store.folder.match)
 
     def _lacks_judge(self, case: Case) -> bool:
         return self.plan.judge is None and not case.keys().isdisjoint(JUDGED)

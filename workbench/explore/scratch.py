@@ -5,7 +5,7 @@ from functools import partial
 from workbench.cases.schema import FIELDS, Case
 from workbench.cases.selection import select
 from workbench.errors import WorkbenchError
-from workbench.store import edits
+from workbench.store import attachments, edits
 from workbench.store.case_store import CaseStore, Change, open_store
 from workbench.store.given import Given
 from workbench.store.records import revised
@@ -17,8 +17,12 @@ def scratch_copy(origin: CaseStore) -> CaseStore:
     """It is kept on disk and out of git. Opening it again brings in the set's changes, and keeps its own."""
     with origin.folder.locked():
         copy = open_store(origin.folder.local / "scratch")
-    copy.origin = origin
-    copy.folder.update_settings(**origin.folder.settings() | copy.folder.settings())
+    copy.origin, copy.folder.origin = origin, origin.folder
+    copy.folder.update_settings(
+        **origin.folder.settings()
+        | copy.folder.settings()
+        | ({"match": origin.folder.match} if origin.folder.match or copy.folder.match else {})
+    )
     _declare(copy, "copy", origin.snapshot().cases)
     gone = [id for id, case in origin.current().items() if "retired" in case and id in copy.current()]
     edits.retire(copy, gone)
@@ -29,6 +33,8 @@ def export(source: CaseStore, to: CaseStore, topic: str | None, steps: UndoStack
     """Returns what was done, in words. A case is never taken out of `to`."""
     if not (cases := select(source.snapshot().cases, None if topic is None else {"category": topic})):
         raise WorkbenchError(f"There is no case to export{f' under {topic!r}' if topic else ''}. Add or accept some.")
+    for name in dict.fromkeys(name for case in cases for name in case.get("files", ())):
+        attachments.copy(name, source.folder, to.folder)
     if source.origin is not to:
         return _summary(to, _declare(to, "export", cases), [])
     with to.folder.locked():

@@ -12,9 +12,9 @@ from workbench.cases.values import known_to_differ
 from workbench.errors import WorkbenchError, nearest
 from workbench.explore.scores import Scores
 from workbench.explore.topics import Topics, lineage
-from workbench.models.chat import name_of
 from workbench.models.choice import as_model
 from workbench.models.claude import FAST_MODEL
+from workbench.models.functions import name_of
 from workbench.models.prompt import Prompt, stored_prompt
 from workbench.running.launch import name_for, run_set
 from workbench.running.plan import Concurrency, Plan
@@ -79,7 +79,7 @@ class Session:
         self.scores = self._scores[self.target] = Scores(
             self.store, called, **self._scoring(), concurrency=self._concurrency
         )
-        if self.prompt and self.prompt.model.can.reuse and (run := self._latest_run()):
+        if self.prompt and self.prompt.is_reusable and (run := self._latest_run()):
             self.scores.take(run, self.scores.describes(run.info))
 
     def versions(self) -> dict[str, Any]:
@@ -130,7 +130,12 @@ class Session:
     def new_prompt(self, template: str, system: str | None, name: str | None, start: str | None = None) -> Prompt:
         """On the model of the version that it starts from. Raises if it could not be run under that name."""
         base = self.versions().get(start) if start else self.prompt
-        prompt = Prompt(template, system=system or None, model=base.model if isinstance(base, Prompt) else self.model)
+        if isinstance(base, Prompt):
+            prompt = base.reworded(template, system or None)
+        else:
+            prompt = Prompt(template, system=system or None, model=self.model)
+        for case in self.store.shown()[:1]:
+            prompt.chat(case)
         namesakes = [run.info for run in list_runs(self.store.folder) if run.info.name == name]
         if name in self.targets or any(info.finished for info in namesakes):
             raise WorkbenchError(f"The name {name!r} is taken. Give this version a new one.")
@@ -150,7 +155,7 @@ class Session:
     def _run_to_compare(self, watch: Watch, other_than: str | None) -> StoredRun:
         """A run of the target over today's cases, scored as the next run will be."""
         run, plan = self._made.get(self.target) or (self._latest_run(), None)
-        described = run and self.prompt and self.prompt.model.can.reuse and self.scores.describes(run.info)
+        described = run and self.prompt and self.prompt.is_reusable and self.scores.describes(run.info)
         if run and run.info.version == self.store.snapshot().version and (described or plan is self.scores.plan):
             return run
         taken = {other_than, *(run.info.name for run in list_runs(self.store.folder))}

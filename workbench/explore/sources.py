@@ -10,7 +10,7 @@ from typing import Any
 from workbench.analysis.runs import MarkedRun
 from workbench.cases.schema import CRITERIA, SENT, Case, derive_id
 from workbench.cases.selection import select
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, at_least_one
 from workbench.explore import pool as pools
 from workbench.explore.batch import FIRST_STATUS, Request
 from workbench.explore.generation import GenerationPrompt, Source, generated
@@ -19,7 +19,6 @@ from workbench.explore.topics import as_topic, followed, moves
 from workbench.formats import reading
 from workbench.models.choice import as_model
 from workbench.models.claude import FAST_MODEL
-from workbench.running.plan import at_least_one
 from workbench.running.runner import Runner
 from workbench.store import edits
 from workbench.store.case_store import CaseStore

@@ -5,15 +5,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from workbench.cases import values
-from workbench.cases.schema import CRITERIA, FIELDS, LABELS, field_named
+from workbench.cases.schema import CRITERIA, FIELDS, LABELS, SPECIALISED, field_named
 from workbench.errors import Interface, WorkbenchError, nearest
-from workbench.formats import advice
+from workbench.formats import advice, paths
 from workbench.formats.table import ALIASES, ANSWER, Table, is_blank, spelled
 from workbench.wording import quote
 
 Columns = Mapping[str, str | Sequence[str]] | None
 """From a field to its column. `vars`, `meta` and `expected` take several, as an object."""
+NO_INPUT = "(no input)"
+"""A column that stands in where the documents or the goal are all that a case sends."""
 GATHERING = ("vars", "meta", "expected")
+_IN_A_SETS_FRAME = FIELDS.keys() - SPECIALISED
 _OTHER_SPLITS = {"train", "training", "test", "val", "valid", "validation", "eval"}
 
 
@@ -102,6 +105,8 @@ def lay_out(table: Table, asked: Mapping[str, list[str]]) -> Layout:
         layout.gathered["meta"].remove(instructions[0])
         if layout.fields.setdefault("input", instructions[0]) != instructions[0]:
             layout.instruction = instructions[0]
+    if "input" not in layout.fields and not layout.fields.keys().isdisjoint(("files", "user_goal")):
+        table.columns[NO_INPUT], layout.fields["input"] = [""] * len(table), NO_INPUT
     if "input" not in layout.fields:
         raise WorkbenchError(
             f"{table.name} has no column for the input. Its columns are {quote(list(table.columns), 300)}. "
@@ -118,6 +123,8 @@ def lay_out(table: Table, asked: Mapping[str, list[str]]) -> Layout:
 def _differs(table: Table, column: str) -> bool:
     """Whether a column has one of our names, and plainly means something else by it."""
     meant = ALIASES.get(spelled(column))
+    if meant in SPECIALISED and not table.own:
+        return not _is_specialised(table, column, meant)
     if table.own or meant not in ("split", "meta"):
         return False
     filled = [cell for cell in table.columns[column] if not is_blank(cell)]
@@ -125,6 +132,25 @@ def _differs(table: Table, column: str) -> bool:
         return any(isinstance(cell, str) and not cell.lstrip().startswith("{") for cell in filled)
     splits = {spelled(cell).replace("_", "") for cell in set(map(str, filled))}
     return "holdout" not in splits and not _OTHER_SPLITS.isdisjoint(splits)
+
+
+def _is_specialised(table: Table, column: str, field: str) -> bool:
+    """Files have long had columns of these names for their own ends, and those go to meta."""
+    filled = [cell for cell in table.columns[column] if not is_blank(cell)]
+    if field in table.translated or table.interface is Interface.PASTE or table.columns.keys() >= _IN_A_SETS_FRAME:
+        return True
+    if field == "files":
+        is_it, may_be = (
+            any(paths.names_a_file(cell, table) for cell in filled),
+            any(map(paths.looks_like_a_file, filled)),
+        )
+    else:
+        may_be = any(isinstance(cell, list) or (isinstance(cell, str) and " " in cell.strip()) for cell in filled)
+        is_it = may_be and table.in_memory and not table.cells
+    if may_be and not is_it:
+        cause = ", since no such file was found" if field == "files" else ""
+        table.notices.append(f"{column!r} went to meta{cause}. To send it, {table.interface.assign(column, field)}.")
+    return is_it
 
 
 def _settle_label(table: Table, layout: Layout) -> None:

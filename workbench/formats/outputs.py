@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from workbench.cases import values
+from workbench.cases.answers import Output
 from workbench.cases.cells import unpacked
-from workbench.cases.schema import Case
-from workbench.cases.trials import NO_ANSWER, Failure, Output
+from workbench.cases.schema import SENT, Case
+from workbench.cases.trials import NO_ANSWER, Failure
 from workbench.errors import WorkbenchError, refuse_all
 from workbench.formats import shapes, sources
 from workbench.formats.mapping import column_named, one_column
@@ -20,6 +21,7 @@ _NAMES = {
     "output": ("output", "actual_output", "response", "completion", "observed", "prediction", "reply"),
     "context": ("retrieval_context", "retrieved_contexts", "contexts"),
     "trace": ("trace", "tools_called"),
+    "messages": (),
     **{name: (name,) for name in ("history", "error_in", "reason")},
 }
 
@@ -44,7 +46,7 @@ def matched(outputs: Any, chosen: Sequence[Case], every: Sequence[Case], columns
             fault = f"the input of case {id!r} is not" if id in cases else "no case has the id or the input"
             raise ValueError(f"{fault} {quote(text or id)}")
         alike = [case for case in by_input[text] if case.get("history") == row.get("history")] or by_input[text]
-        if len({values.encode([case.get("history"), case.get("vars")]) for case in alike}) > 1:
+        if len({values.encode([case.get(name) for name in SENT[1:]]) for case in alike}) > 1:
             raise ValueError(f"{len(alike)} different cases have the input {quote(text)}. Say which with an id column")
         turns[alike[0]["id"]] += 1
         return alike[(turns[alike[0]["id"]] - 1) % len(alike)]
@@ -63,9 +65,8 @@ def matched(outputs: Any, chosen: Sequence[Case], every: Sequence[Case], columns
 def _output(row: Row) -> Any:
     if row.get("error_in") in NO_ANSWER:
         return Failure(row["error_in"], values.text(row.get("reason") or "it was recorded as an error"))
-    context, trace = (None if is_blank(row.get(name)) else unpacked(row[name]) for name in ("context", "trace"))
-    plain = row.get("output") is None or (context is None and trace is None)
-    return row.get("output") if plain else Output(row["output"], context=context, trace=trace)
+    behind = {name: unpacked(row[name]) for name in ("context", "trace", "messages") if not is_blank(row.get(name))}
+    return Output(row["output"], **behind) if behind and row.get("output") is not None else row.get("output")
 
 
 def _recorded(outputs: Any, cases: Sequence[Case], columns: Mapping[str, str]) -> Iterator[tuple[str, Row]]:
@@ -93,10 +94,13 @@ def _recorded(outputs: Any, cases: Sequence[Case], columns: Mapping[str, str]) -
 
 def _from_table(table: Table, asked: Mapping[str, str]) -> Iterator[tuple[str, Row]]:
     found = {role: column_named(table, column) for role, column in asked.items()}
+    if {"input", "messages"} <= table.columns.keys():
+        found.setdefault("messages", "messages")
+        found.setdefault("input", "input")
     for role, names in _NAMES.items():
         # A plain `context` is the retrieved one only where nothing else is: DeepEval means the ideal one by it.
         candidates = [column for column in table.columns if spelled(column) in names]
-        candidates = candidates or [column for column in table.columns if spelled(column) == role]
+        candidates = candidates or [column for column in table.columns if spelled(column) == role != "messages"]
         if candidates and role not in found:
             found[role] = one_column(table, role, candidates)
     if "output" not in found or found.keys().isdisjoint(("id", "input")):

@@ -11,12 +11,12 @@ from typing import Any
 
 from workbench.cases.cells import from_cell, from_typed
 from workbench.cases.results import MARK_SHAPES, RESULT_SHAPES
-from workbench.cases.schema import CRITERIA, FIELDS, Case, check_whole, clean_fields, clean_value
+from workbench.cases.schema import CRITERIA, FIELDS, SENT, Case, check_whole, clean_fields, clean_value
 from workbench.errors import Interface, WorkbenchError
-from workbench.formats import advice, mapping, shapes, sources, tools
+from workbench.formats import advice, mapping, paths, shapes, sources, tools
 from workbench.formats.mapping import Columns, Layout
 from workbench.formats.shapes import compound_columns
-from workbench.formats.table import ABSENT, AUTOMATIC, EXPORTED_FROM, FileOptions, Table, is_blank, refuse
+from workbench.formats.table import ABSENT, AUTOMATIC, EXPORTED_FROM, FileOptions, Table, is_blank, refuse, row_number
 from workbench.wording import count
 
 Problems = list[tuple[int, str]]
@@ -42,6 +42,7 @@ class Reading:
     """Those that have a column of their own."""
     exported_from: str | None = None
     """The version of the set, if this is an export of the workbench's own."""
+    place: Callable[[int], str] = row_number
 
 
 def read(source: Any, columns: Columns = None, options: FileOptions = AUTOMATIC, scored: bool = True) -> Reading:
@@ -86,6 +87,8 @@ def interpret(table: Table, columns: Columns = None, scored: bool = True) -> Rea
     cases = _rows(cleaned, len(table))
     for extra in extras:
         cases = [_with(case, more) for case, more in zip(cases, extra, strict=True)]
+    if "files" in fields or compound:
+        cases = _each(cases, lambda case: _with_paths(case, table), {}, problems)
     problems += _faults(table, cases)
     refuse(table.name, [f"{table.place(at)}: {problem}" for at, problem in sorted(set(problems))])
     notices = table.notices + _unsupported(table, cases)
@@ -96,7 +99,13 @@ def interpret(table: Table, columns: Columns = None, scored: bool = True) -> Rea
         notices += [] if tool else advice.on_unsent(table, spare)
         if not any(case.get(name) is not None for case in cases for name in CRITERIA):
             notices += advice.on_missing_criteria(table, [*spare, *filter(None, [layout.fields.get("category")])])
-    return Reading(cases, fed, notices, tool, table.cells or not table.in_memory, list(layout.fields), version)
+    fed.pop(mapping.NO_INPUT, None)
+    tabular = table.cells or not table.in_memory
+    return Reading(cases, fed, notices, tool, tabular, list(layout.fields), version, table.place)
+
+
+def _with_paths(case: Case, table: Table) -> Case:
+    return case | {"files": [paths.confined(source, table) for source in case["files"]]} if case.get("files") else case
 
 
 def _without_results(table: Table, asked: Mapping[str, list[str]]) -> Table:
@@ -110,7 +119,7 @@ def _without_results(table: Table, asked: Mapping[str, list[str]]) -> Table:
     columns: dict[str, Sequence[Any]] = {
         name: [cells[at] for at in rows]
         for name, cells in table.columns.items()
-        if name in wanted or not (name in RESULT_SHAPES or name in MARK_SHAPES or name.startswith("check."))
+        if name in wanted or not (name in (*RESULT_SHAPES, *MARK_SHAPES, "match") or name.startswith("check."))
     }
     table.notices.append(f"{table.name} holds a run's results. Only its cases were read, and no output or status.")
     return replace(table, columns=columns, place=lambda at: table.place(rows[at]))
@@ -217,7 +226,7 @@ def _faults(table: Table, cases: list[Case]) -> Iterator[tuple[int, str]]:
             yield at, f"the id {id!r} is on {table.place(first[id])} too. Give each its own."
         if case.get("min_words") and case.get("max_words") is not None:
             try:
-                check_whole(case)
+                check_whole(case | {"files": None})
             except WorkbenchError as error:
                 yield at, str(error)
 
@@ -234,7 +243,7 @@ def _unsupported(table: Table, cases: list[Case]) -> list[str]:
 
 
 def _empty(table: Table, cases: list[Case]) -> list[str]:
-    empty = [at for at, case in enumerate(cases) if not (case["input"] or case.get("vars") or case.get("history"))]
+    empty = [at for at, case in enumerate(cases) if not (case["input"] or any(map(case.get, SENT)))]
     if not empty:
         return []
     return [
@@ -243,7 +252,7 @@ def _empty(table: Table, cases: list[Case]) -> list[str]:
 
 
 def _repeated(cases: list[Case]) -> list[str]:
-    if any(name in cases[0] for name in ("vars", "history")):
+    if any(name in cases[0] for name in SENT[1:]):
         return []
     repeats = len(cases) - len({case["input"] for case in cases})
     return [f"Rows that repeat an earlier input: {repeats:,}. Each is a case of its own."] if repeats else []

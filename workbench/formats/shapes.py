@@ -6,6 +6,7 @@ from typing import Any, TypeGuard
 
 from workbench.cases import values
 from workbench.cases.cells import from_cell, unpacked
+from workbench.cases.messages import source_of
 from workbench.cases.schema import CRITERIA, Case
 from workbench.formats.mapping import Layout
 from workbench.formats.table import ALIASES, ANSWER, Table, is_blank, spelled
@@ -13,6 +14,7 @@ from workbench.formats.table import is_chat as is_chat
 from workbench.wording import quote
 
 _EXAMPLE_ROLES = {"example_user": "user", "example_assistant": "assistant"}
+_FILE_PARTS = ("image", "image_url", "document", "file")
 _WORD_RANGE = re.compile(
     r"(?:(?:between )?(?P<least>\d+) ?(?:-|–|to|and|,) ?(?P<most>\d+)"
     r"|(?P<under>under|<|less than|fewer than) ?(?P<limit>\d+)|(?:max|at most|up to|<=|≤)? ?(?P<top>\d+)"
@@ -35,7 +37,7 @@ def joined(*parts: Case) -> Case:
         before: Any = case.get(name)
         if is_blank(before):
             case[name] = value
-        elif name in ("checks", "must_contain", "must_not_contain", "tags", "history"):
+        elif name in ("checks", "must_contain", "must_not_contain", "tags", "history", "files"):
             case[name] = [*before, *(value or ())]
         elif name in ("meta", "vars"):
             case[name] = before | (value or {})
@@ -55,13 +57,18 @@ def chat(turns: Sequence[dict[str, Any]]) -> Case:
     last = max((at for at, turn in enumerate(plain) if turn["role"] != "assistant"), default=None)
     if last is None:
         raise ValueError("the chat has no turn to answer. End it with a user's turn")
-    content = plain[last]["content"]
+    content, sent = plain[last]["content"], Case()
     if isinstance(content, list):
-        if not all(isinstance(part, dict) and isinstance(part.get("text"), str) for part in content):
-            raise ValueError("the last turn holds something other than text, and an input is text. Remove the case")
-        content = "\n".join(part["text"] for part in content)
+        texts = [part["text"] for part in content if isinstance(part, dict) and isinstance(part.get("text"), str)]
+        sources = [source_of(part) for part in content if isinstance(part, dict) and part.get("type") in _FILE_PARTS]
+        if len(texts) + len(sources) < len(content) or None in sources:
+            raise ValueError("the last turn holds something other than text, images and documents. Remove the case")
+        content, sent = "\n".join(texts), {"files": sources} if sources else {}
+    earlier = (part for turn in plain[:last] if isinstance(turn["content"], list) for part in turn["content"])
+    if any(isinstance(part, dict) and isinstance(part.get("image") or part.get("document"), str) for part in earlier):
+        sent |= unsupported("a file in an earlier turn")
     reply = {"meta": {"output": plain[-1]["content"]}} if plain[last + 1 :] else {}
-    return {"input": content, "history": plain[:last], **reply}
+    return {"input": content, "history": plain[:last], **sent, **reply}
 
 
 def request(cell: Any, as_text: bool) -> Case:

@@ -5,10 +5,12 @@ import io
 import os
 import zlib
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from workbench.cases.cells import from_formula_safe
+from workbench.cases.values import decoded
 from workbench.errors import Interface, WorkbenchError
 from workbench.formats import documents, sheets
 from workbench.formats.table import AUTOMATIC, EXPORTED_FROM, FileOptions, Table, check_bytes, is_blank, row_number
@@ -25,7 +27,7 @@ def load(source: Any, named: Collection[str] = (), options: FileOptions = AUTOMA
         path = Path(source).expanduser()
         try:
             check_bytes(path.name, path.stat().st_size)
-            return from_bytes(path.name, path.read_bytes(), named, options)
+            return replace(from_bytes(path.name, path.read_bytes(), named, options), folder=path.parent)
         except OSError as error:
             remedy = "To copy a set, pass its .cases." if path.is_dir() else "Check the path."
             raise WorkbenchError(f"Cannot read {quote(str(path), 200)}: {error.strerror}. {remedy}") from None
@@ -107,21 +109,15 @@ def _recognised(table: Table, escaped: bool) -> Table:
 
 def _text(name: str, data: bytes, encoding: str | None, interface: Interface) -> str:
     try:
-        # Valid UTF-8 is never left to a guess, which takes some of it for Windows-1252.
-        return data.decode(encoding or "utf-8").removeprefix("\ufeff")
+        text = data.decode(encoding).removeprefix("\ufeff") if encoding else decoded(data)
     except (LookupError, UnicodeError) as error:
-        import charset_normalizer
-
-        if encoding:
-            raise WorkbenchError(
-                f"{name} cannot be read in the encoding {encoding!r} ({error}). Try another."
-            ) from None
-        if (found := charset_normalizer.from_bytes(data, cp_isolation=["utf_16", "cp1252"]).best()) is None:
-            raise WorkbenchError(
-                f"{name} is not in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or "
-                f"{interface.choose('encoding')}, such as 'cp1251'."
-            ) from None
-        return str(found).removeprefix("\ufeff")
+        raise WorkbenchError(f"{name} cannot be read in the encoding {encoding!r} ({error}). Try another.") from None
+    if text is None:
+        raise WorkbenchError(
+            f"{name} is not in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or "
+            f"{interface.choose('encoding')}, such as 'cp1251'."
+        )
+    return text
 
 
 def _frame(frame: Any) -> Table:

@@ -1,8 +1,9 @@
 """What every source is read into first, the limits on it, and what people call its columns."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self, TypeGuard
 
 from workbench.cases.schema import FIELDS
@@ -64,6 +65,10 @@ class Table:
     """The number of the row that was taken to be the header, if that was a guess."""
     own: bool = False
     """The workbench wrote it, so each column is the field that it names."""
+    folder: Path | None = None
+    """Where the file is, if it was read from a disk."""
+    translated: Collection[str] = ()
+    """Fields that a tool's reader made, which were no columns of the file."""
     document: Mapping[str, Any] = field(default_factory=dict)
     """What surrounds the rows in a JSON or YAML file."""
     notices: list[str] = field(default_factory=list)

@@ -1,18 +1,13 @@
 """What can be called: a model, which takes a chat and gives an Output, or a user's function."""
 
-import ast
-import dis
-import functools
-import inspect
-import textwrap
-from collections.abc import Awaitable, Callable
-from copy import deepcopy
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NotRequired, Protocol, TypedDict, runtime_checkable
 
+from workbench.cases.answers import Answer
 from workbench.cases.trials import Failure, Role
-from workbench.cases.values import digest
+from workbench.errors import WorkbenchError
 
 CUT_OFF: dict[str | None, str] = {
     "max_tokens": "Raise the model's max_tokens, or ask for less",
@@ -23,11 +18,21 @@ CUT_OFF: dict[str | None, str] = {
 """Stop reasons that leave a reply unfinished, and what to do about each."""
 
 
+class ToolSpec(TypedDict):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
 class Chat(TypedDict):
     messages: list[dict[str, Any]]
-    """System turns included, as most providers take them."""
+    """In OpenAI's form, but that a file is a path (see media.py), a tool's result may have `failed`, and an
+    assistant's turn may have `native`, which its own provider is sent in its place."""
+    tools: NotRequired[list[ToolSpec]]
     schema: NotRequired[dict[str, Any]]
     """The JSON Schema that the reply should follow, for models that can enforce one."""
+    users_schema: NotRequired[bool]
+    """The schema is not one of ours, so it may have keywords that a provider rejects, and long values."""
     shared: NotRequired[tuple[int, int]]
     """Where the beginning that a run's chats have in common ends, for models that can cache it."""
     more_room: NotRequired[bool]
@@ -58,6 +63,10 @@ class Abilities:
     batches: bool = False
     caching: bool = False
     more_room: bool = False
+    tools: bool = True
+    schemas: bool = True
+    files: Callable[[Sequence[Path]], str | None] = lambda paths: None
+    """Says why it cannot be sent these files together, if it cannot."""
 
 
 @runtime_checkable
@@ -75,25 +84,6 @@ Model = ChatModel | Callable[[list[dict[str, Any]]], Any]
 
 
 @dataclass(frozen=True)
-class FunctionModel:
-    function: Callable[[list[dict[str, Any]]], Any]
-    can = Abilities()
-
-    def describe(self) -> dict[str, Any]:
-        return {"model": name_of(self.function), **self._source}
-
-    def connect(self) -> Endpoint:
-        def call(chat: Chat) -> Any:
-            return self.function(deepcopy(chat["messages"]))
-
-        return Endpoint(call, is_async(self.function), function=self.function)
-
-    @functools.cached_property
-    def _source(self) -> dict[str, str]:
-        return source_of(self.function)
-
-
-@dataclass(frozen=True)
 class Code:
     """A target's or a check's own code. Unlike a model, it may have effects, so a fault in it is never retried."""
 
@@ -104,11 +94,17 @@ class Code:
         return self.endpoint
 
 
+class NoKey(WorkbenchError):
+    pass
+
+
 class CallFailed(Exception):
     """A call gave an error that is this one trial's. A fault that every call would meet stops the run instead."""
 
-    def __init__(self, failure: Failure) -> None:
+    def __init__(self, failure: Failure, so_far: Answer | None = None) -> None:
         self.failure = failure
+        self.so_far = so_far
+        """What had come back by then, which is kept to be read."""
 
 
 class Call(Protocol):
@@ -122,46 +118,3 @@ class Call(Protocol):
 
     def trust(self, callee: ChatModel | Code) -> None:
         """An earlier reply of the callee was used, so a few faults now do not mean that every call would fail."""
-
-
-def is_async(function: Callable[..., Any]) -> bool:
-    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
-
-
-def name_of(function: Callable[..., Any]) -> str:
-    if isinstance(function, functools.partial):
-        return name_of(function.func)
-    return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
-
-
-def source_of(function: Callable[..., Any]) -> dict[str, str]:
-    """For its description: a hash of its source, and of the numbers and texts that it is set up with.
-
-    Another hash shows that it changed. The same hash shows nothing, since it may read or call anything.
-    Format 1 hashed a `def` in the same way. It hashed other callables in another, so theirs has its own key.
-    """
-    inner = function.func if isinstance(function, functools.partial) else function
-    is_def = inspect.isfunction(inner) and name_of(inner) != "lambda"
-    routine = inspect.unwrap(inner if inspect.isroutine(inner) else type(inner).__call__)
-    try:
-        tree: ast.AST = ast.parse(textwrap.dedent(inspect.getsource(routine)))
-        if name_of(inner) == "lambda":  # Its source is the whole statement that it stands in.
-            (tree,) = (node for node in ast.walk(tree) if isinstance(node, ast.Lambda))
-        outer = inspect.getclosurevars(routine)
-    except (OSError, TypeError, SyntaxError, ValueError):
-        return {}
-    steps = list(dis.get_instructions(routine))
-    names = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}.union(outer.nonlocals)
-    names -= {step.argval for step in steps if step.opname in ("STORE_DEREF", "STORE_GLOBAL")}  # Counters.
-    read = {name: value for name, value in {**outer.globals, **outer.nonlocals}.items() if name in names}
-    defaults = dict(enumerate(routine.__defaults__ or ())) | (routine.__kwdefaults__ or {})
-    parts: list[Any] = [ast.unparse(tree), _settings(read), _settings(defaults)]
-    if isinstance(function, functools.partial):
-        parts = [parts, _settings(dict(enumerate(function.args)) | function.keywords)]
-    return {"code" if is_def else "source": digest(parts)}
-
-
-def _settings(named: dict[Any, Any]) -> list[str]:
-    """An absolute path is left out, since it says only where the checkout is."""
-    plain = {name: value for name, value in named.items() if isinstance(value, str | int | float)}
-    return sorted(f"{name}={value!r}" for name, value in plain.items() if not Path(str(value)).is_absolute())

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from workbench.errors import WorkbenchError
-from workbench.models.chat import Abilities, ChatModel, Endpoint, FunctionModel, Model
+from workbench.models.chat import Abilities, ChatModel, Endpoint, Model
 from workbench.models.claude import Claude
+from workbench.models.function_model import FunctionModel
 from workbench.models.local import Local
+from workbench.models.openai import OpenAI
 from workbench.wording import quote
 
 
@@ -17,14 +19,20 @@ def as_model(model: Model | str | None, default: str) -> ChatModel:
     if model is None or isinstance(model, str):
         return Claude(model or default)
     if isinstance(model, type) or not (isinstance(model, ChatModel) or callable(model)):
-        raise WorkbenchError(f"model={quote(model)} is not a model. Pass wb.Claude() or a function (messages) -> str.")
+        raise WorkbenchError(
+            f"model={quote(model)} is not a model. Pass wb.Claude(), wb.OpenAI(model) or a function (messages) -> str."
+        )
     return model if isinstance(model, ChatModel) else FunctionModel(model)
 
 
 def from_description(description: dict[str, Any]) -> ChatModel:
-    """The model that a stored run describes. A function, or Claude at another address, cannot be set up from that."""
+    """The model that a stored run describes. A function, or a model at another address, cannot be set up from that."""
     name, options = description["model"], description.get("options", {})
-    if name.startswith("claude"):
+    if description.get("api") == "openai":
+        # Only the environment may say where a key is sent, and never a file that came with a checkout.
+        if (model := OpenAI(name, **options)).describe() == description:
+            return model
+    elif name.startswith("claude"):
         beta = {"extra_headers": {"anthropic-beta": description["beta"]}} if "beta" in description else {}
         claude = Claude(name, **options, **beta)
         if claude.describe() == description and os.environ.get("ANTHROPIC_API_KEY"):
@@ -49,7 +57,7 @@ class Absent:
         def call(_: object) -> None:
             name = self.description["model"]
             raise WorkbenchError(
-                f"A stored run only describes {name}, which is not set up here. Claude needs its key and the same "
+                f"A stored run only describes {name}, which is not set up here. A provider needs its key and the same "
                 "address. Pass any other model again: judge=wb.Judge(model), wb.Prompt(model=) or .explore(model=)"
             )
 

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import inspect
 import json
 import os
-from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from workbench import redaction
 from workbench.cases import values
-from workbench.cases.trials import Output
-from workbench.errors import WorkbenchError, nearest
-from workbench.models import loop
-from workbench.models.caching import marked_turns
-from workbench.models.chat import Abilities, Chat, Endpoint
+from workbench.cases.answers import Output
+from workbench.errors import WorkbenchError
+from workbench.models import loop, messages_api, settings
+from workbench.models.chat import Abilities, Chat, Endpoint, NoKey
+from workbench.models.media import MB, FileLimits
+from workbench.wording import quote
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
@@ -25,30 +26,55 @@ MAX_TOKENS = 16_000
 """The default models think before they answer, and that counts toward it."""
 
 _CREDENTIALS = ("api_key", "auth_token", "credentials", "config", "profile")
-_CLIENT_OPTIONS = (*_CREDENTIALS, "base_url", "default_headers", "default_query", "timeout", "max_retries")
+_CLOUD_CREDENTIALS = ("api_key", "auth_token", "access_token", "aws_access_key", "aws_secret_key", "aws_session_token")
+_CLIENT_OPTIONS = (*_CREDENTIALS, *settings.CLIENT)
 _BETA = "anthropic-beta"
-_SAMPLING = ("temperature", "top_p", "top_k")  # The SDK has dropped these, but other servers still take them.
 _BATCH_TRANSPORT = ("extra_headers", "extra_query", "workspace_id")  # What every call on a batch takes.
 _TRANSPORT = (*_BATCH_TRANSPORT, "user_profile_id")
+
+
+class _Platform(NamedTuple):
+    price_list: str | None = None
+    image_mb: int = 10
+    request_mb: int = 32
+
+    @property
+    def limits(self) -> FileLimits:
+        """The documented sizes are in base64, which is a third longer."""
+        image, request = (0.75 * MB * size for size in (self.image_mb, self.request_mb))
+        return FileLimits(image_bytes=image, total_bytes=request, images=600, pixels=(8000, 2000), pages=600)
+
+
+_PLATFORMS = {"Bedrock": _Platform("aws", 5, 20), "Vertex": _Platform("google", 5, 30), "Foundry": _Platform("azure")}
 
 
 class Claude:
     """A Claude model, or any server that speaks the Messages API.
 
     The key comes from ANTHROPIC_API_KEY. Options go to the SDK's client (`api_key`, `base_url`) or to each request.
+    For Bedrock, Vertex or Foundry, pass the SDK's `client` for it, and that platform's id of the model.
 
     >>> Claude("claude-sonnet-5-6", max_tokens=500)
     Claude('claude-sonnet-5-6')
     """
 
-    can = Abilities(reuse=True, batches=True, caching=True, more_room=True)
-
-    def __init__(self, model: str = FAST_MODEL, **options: Any) -> None:
-        self.model = model
+    def __init__(self, model: str = FAST_MODEL, *, client: Any = None, **options: Any) -> None:
+        self.model, self._given = model, client
         self._client_options = {name: options.pop(name) for name in _CLIENT_OPTIONS if name in options}
         self._options = {"max_tokens": MAX_TOKENS, **options}
+        kinds = " ".join(kind.__name__ for kind in type(client).__mro__)
+        if client is not None and "Anthropic" not in kinds:
+            raise WorkbenchError(
+                f"client={quote(client)} is not a client. Pass one such as anthropic.AnthropicBedrock()."
+            )
+        if client is not None and self._client_options:
+            raise WorkbenchError(f"With client=, give {', '.join(self._client_options)} to that client itself.")
+        self._platform = next((platform for name, platform in _PLATFORMS.items() if name in kinds), _Platform())
+        self.can = Abilities(True, batches=client is None, caching=True, more_room=True, files=self._platform.limits)
         for name in _CREDENTIALS:
             redaction.register(self._client_options.get(name))
+        for name in _CLOUD_CREDENTIALS:
+            redaction.register(getattr(client, name, None))
         for name, value in self._headers_and_query().items():
             if name != _BETA:
                 redaction.register(value)
@@ -62,26 +88,20 @@ class Claude:
         return {name: self._options[name] for name in _BATCH_TRANSPORT if name in self._options}
 
     def describe(self) -> dict[str, Any]:
-        options = {name: value for name, value in sorted(self._options.items()) if name not in _TRANSPORT}
         server = self._client_options.get("base_url") or os.environ.get("ANTHROPIC_BASE_URL")
-        described: dict[str, Any] = {"model": self.model, "options": redaction.redact_within(values.plain(options))}
-        if server:
-            described["server"] = redaction.redact(str(server))
-        sent = redaction.custom_headers() | self._headers_and_query()
+        described = settings.described(self.model, self._options, _TRANSPORT, getattr(self._given, "base_url", server))
+        sent = redaction.custom_headers("ANTHROPIC") | self._headers_and_query()
         if beta := sent.pop(_BETA, None):
             described["beta"] = beta
-        # A gateway may choose the model by a header. Any header may be a credential, so only a hash is kept.
-        if routing := sorted((name, value) for name, value in sent.items() if not redaction.is_secret_name(name)):
-            described["headers"] = values.digest(routing)
-        return described
+        return described | settings.routing(sent)
 
     def _headers_and_query(self) -> dict[str, str]:
-        given, sent = self._client_options | self._options, dict[str, str]()
-        for option in ("default_headers", "default_query", "extra_headers", "extra_query"):
-            sent |= {name.lower(): value for name, value in (given.get(option) or {}).items() if isinstance(value, str)}
-        return sent
+        of_client = {f"default_{part}": getattr(self._given, f"_custom_{part}", None) for part in ("headers", "query")}
+        return settings.headers_and_query(of_client | self._client_options | self._options)
 
     def connect(self) -> Endpoint:
+        if self._given is not None:
+            return self._through(self._given.with_options(**self._client_defaults()))
         client = self.client()
 
         async def send(chat: Chat) -> Output:
@@ -104,15 +124,38 @@ class Claude:
         key = values.digest([self.describe(), client.api_key or client.auth_token])
         return Endpoint(call, True, close, may_queue=client.base_url.host != "api.anthropic.com", key=key)
 
+    def _through(self, client: Any) -> Endpoint:
+        """The user's client, sync or async. It is theirs to close."""
+        from anthropic.resources import Messages
+
+        def call(chat: Chat) -> Output:
+            request = self.request(chat)
+            with _signing_in():
+                message = client.messages.create(**request)
+            return self.read(message.to_dict(warnings=False))
+
+        async def call_async(chat: Chat) -> Output:
+            request = self.request(chat)
+            with _signing_in():
+                message = await client.messages.create(**request)
+            return self.read(message.to_dict(warnings=False))
+
+        is_async, on_a_cloud = not isinstance(client.messages, Messages), self._platform.price_list is not None
+        key = values.digest(self.describe())
+        return Endpoint(call_async if is_async else call, is_async, may_queue=not on_a_cloud, key=key)
+
+    def _client_defaults(self) -> dict[str, Any]:
+        """The scheduler does the retrying and timing out: the SDK's own would hide rate limits from it."""
+        import anthropic
+
+        also = (*messages_api.SAMPLING, *_CLIENT_OPTIONS)
+        settings.refuse_unknown("Claude", self._options, anthropic.resources.AsyncMessages.create, also)
+        return {"max_retries": 0, "timeout": anthropic.Timeout(3600, connect=10)}
+
     def client(self) -> AsyncAnthropic:
         import anthropic
 
-        takes = [*inspect.signature(anthropic.resources.AsyncMessages.create).parameters, *_SAMPLING, *_CLIENT_OPTIONS]
-        takes = [name for name in takes if name not in ("self", "messages", "stream")]
-        if unknown := [name for name in self._options if name not in takes]:
-            raise WorkbenchError(f"Claude has no option {unknown[0]!r}. {nearest(unknown[0], takes)}")
-        # The scheduler does the retrying and timing out: the SDK's own would hide rate limits from it.
-        options = {"max_retries": 0, "timeout": anthropic.Timeout(3600, connect=10), **self._client_options}
+        options = self._client_defaults() | self._client_options
         # aiohttp takes far less CPU a call than the default, but refuses a password in the address.
         address = str(options.get("base_url") or os.environ.get("ANTHROPIC_BASE_URL"))
         transport = None if "@" in address else anthropic.DefaultAioHttpClient()
@@ -123,29 +166,13 @@ class Claude:
         if not (client.api_key or client.auth_token or client.credentials):
             raise NoKey(
                 "Claude needs a key, and ANTHROPIC_API_KEY is not set. Set it, or use another model: "
-                "wb.Local(model_id), or a function (messages) -> str."
+                "wb.OpenAI(model, base_url=...), wb.Local(model_id), or a function (messages) -> str."
             )
         return client
 
     def request(self, chat: Chat, in_batch: bool = False) -> dict[str, Any]:
         """The arguments of `messages.create`."""
-        request = {"model": self.model, **self._options}
-        turns = chat["messages"]
-        if "shared" in chat and "cache_control" not in str(self._options):
-            turns = marked_turns(chat, lasting=in_batch)
-        if chat.get("more_room"):
-            request["max_tokens"] *= 2
-        leading = list(takewhile(lambda turn: turn["role"] == "system", turns))
-        request["messages"] = _system_after_user(turns[len(leading) :])
-        if system := [turn["content"] for turn in leading if str(turn["content"]).strip()]:
-            parts = [request["system"], *system] if "system" in request else system
-            request["system"] = parts[0] if len(parts) == 1 else [block for part in parts for block in _blocks(part)]
-        if "schema" in chat:
-            structured = {"format": {"type": "json_schema", "schema": chat["schema"]}}
-            request["output_config"] = request.get("output_config", {}) | structured
-        if sampling := {name: request.pop(name) for name in _SAMPLING if name in request}:
-            request["extra_body"] = request.get("extra_body", {}) | sampling
-        return request
+        return messages_api.request(chat, {"model": self.model, **self._options}, in_batch)
 
     def batch_request(self, chat: Chat) -> dict[str, Any]:
         request = {name: value for name, value in self.request(chat, in_batch=True).items() if name not in _TRANSPORT}
@@ -153,9 +180,8 @@ class Claude:
 
     def trial_request(self, chat: Chat) -> dict[str, Any]:
         """One with the options and schema of this chat, that costs next to nothing."""
-        tiny: Chat = {"messages": [{"role": "user", "content": "This is a test. Reply as briefly as you can."}]}
-        if "schema" in chat:
-            tiny["schema"] = chat["schema"]
+        tiny = chat | {"messages": [{"role": "user", "content": "This is a test. Reply as briefly as you can."}]}
+        tiny.pop("shared", None)
         request = self.request(tiny)
         if "output-300k" in self.describe().get("beta", ""):  # Only batches may be that long.
             request["max_tokens"] = MAX_TOKENS
@@ -166,27 +192,27 @@ class Claude:
         if not isinstance(message, dict) or not isinstance(message.get("content"), list):
             raise ConnectionError(f"The server's reply is not a message: {str(message)[:200]}")
         output = Output(message | {"type": "message", "role": "assistant", "model": message.get("model") or self.model})
+        output.native = message["content"]
         if in_batch:
             output.usage["service_tier"] = "batch"
+        if self._platform.price_list:  # Bedrock's id says whether a call is regional, and its reply's does not.
+            output.usage |= {"price_list": self._platform.price_list, "model": self.model}
+            output.usage["region"] = getattr(self._given, "region", None)
         if not output.usage.get("inference_geo"):
             output.usage["inference_geo"] = self._options.get("inference_geo")
         return output
 
 
-class NoKey(WorkbenchError):
-    pass
+@contextmanager
+def _signing_in() -> Iterator[None]:
+    """A cloud's client looks for its credentials at each call, and raises its own library's errors without them."""
+    import anthropic
 
-
-def _system_after_user(turns: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The API takes a system turn only between a user's turn and the reply, so it moves on to the next such place."""
-    ordered: list[dict[str, Any]] = []
-    held: list[dict[str, Any]] = []
-    for turn in turns:
-        if turn["role"] == "assistant" and ordered and ordered[-1]["role"] == "user":
-            ordered, held = ordered + held, []
-        (held if turn["role"] == "system" else ordered).append(turn)
-    return ordered + held
-
-
-def _blocks(content: str | list[Any]) -> list[Any]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+    try:
+        yield
+    except (anthropic.APIError, OSError, json.JSONDecodeError):
+        raise
+    except Exception as error:
+        raise WorkbenchError(
+            f"The client cannot send a request ({type(error).__name__}: {error}). Check its credentials"
+        ) from None

@@ -3,67 +3,110 @@
 import threading
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import llguidance
 import llguidance.hf
 import torch
 import transformers
 
-from workbench.cases.trials import Output
+from workbench.cases.answers import Output
+from workbench.cases.files import title
+from workbench.cases.pictures import picture
 from workbench.errors import WorkbenchError
 from workbench.models.chat import Chat
+from workbench.models.media import Block, inlined
 
-_LONGEST_STRING = 240
+_LONGEST_STRING, _LONGEST_SIDE = 240, 4096
 _one_batch_at_a_time = threading.Lock()
 
 
+class Loaded(NamedTuple):
+    tokenizer: Any
+    model: Any
+    processor: Any
+    """None unless the model sees images."""
+
+
 @lru_cache(maxsize=2)  # A target and a judge.
-def load(model_id: str) -> tuple[Any, Any]:
+def load(model_id: str) -> Loaded:
     transformers.logging.disable_progress_bar()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(model_id, padding_side="left")
-        on_gpu = torch.cuda.is_available()
-        model = transformers.AutoModelForCausalLM.from_pretrained(model_id, dtype="auto" if on_gpu else torch.float32)
-    except (OSError, ValueError) as error:
+        on_gpu, sees = (
+            torch.cuda.is_available(),
+            hasattr(transformers.AutoConfig.from_pretrained(model_id), "vision_config"),
+        )
+        processor = transformers.AutoProcessor.from_pretrained(model_id) if sees else None
+        kind = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
+        model = kind.from_pretrained(model_id, dtype="auto" if on_gpu else torch.float32)
+    except (OSError, ValueError, ImportError) as error:
         raise WorkbenchError(f"Cannot load the model {model_id!r}. Check its id and your connection. {error}") from None
-    if not tokenizer.chat_template:
+    if not (processor or tokenizer).chat_template:
         raise WorkbenchError(
             f"{model_id!r} is not a chat model. Use one with a chat template, such as an -Instruct one."
         )
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    return tokenizer, model.to("cuda") if on_gpu else model
+    return Loaded(tokenizer, model.to("cuda") if on_gpu else model, processor)
 
 
 def generate(
     model_id: str, chats: list[Chat], max_tokens: int, temperature: float, abandoned: Callable[[], bool]
 ) -> list[Output | Exception]:
-    tokenizer, model = load(model_id)
-    room = getattr(model.config, "max_position_embeddings", 2**30) - max_tokens
+    tokenizer, model, processor = loaded = load(model_id)
+    room = getattr(model.config.get_text_config(), "max_position_embeddings", 2**30) - max_tokens
     replies: dict[int, Output | Exception] = {}
     with _one_batch_at_a_time, torch.inference_mode():
-        prompts = {}
+        prompts, encoded = {}, {}
         for place, chat in enumerate(chats):
             try:
-                tokens = tokenizer.apply_chat_template(chat["messages"], add_generation_prompt=True)["input_ids"]
-                if len(tokens) > room:
+                encoded[place] = _encoded(loaded, chat)
+                if len(tokens := encoded[place]["input_ids"][0].tolist()) > room:
                     raise ValueError(f"the request has {len(tokens):,} tokens, and {model_id} has room for {room:,}")
                 prompts[place] = tokens
             except Exception as error:
                 replies[place] = error
-        for group in _of_like_length(prompts):
-            padded = tokenizer.pad({"input_ids": [prompts[place] for place in group]}, return_tensors="pt")
+        for group in [[place] for place in prompts] if processor else _of_like_length(prompts):
+            padded = (
+                encoded[group[0]]
+                if processor
+                else tokenizer.pad({"input_ids": [prompts[place] for place in group]}, return_tensors="pt")
+            )
             rows = model.generate(
                 **padded.to(model.device),
                 max_new_tokens=max_tokens,
                 pad_token_id=tokenizer.pad_token_id,
-                logits_processor=[_Schemas(model_id, [chats[place].get("schema") for place in group])],
+                logits_processor=[_Schemas(model_id, [_schema_of(chats[place]) for place in group])],
                 stopping_criteria=[lambda ids, _: torch.full([len(ids)], abandoned(), device=ids.device)],
                 **({"do_sample": True, "temperature": float(temperature)} if temperature else {"do_sample": False}),
             )[:, padded["input_ids"].shape[1] :].tolist()
             for place, row in zip(group, rows, strict=True):
                 replies[place] = _reply(tokenizer, _ends(model_id), row, len(prompts[place]))
     return [replies[place] for place in range(len(chats))]
+
+
+def _encoded(loaded: Loaded, chat: Chat) -> Any:
+    turns = [inlined(turn, _image) for turn in chat["messages"]]
+    if loaded.processor:
+        turns = [
+            turn | {"content": [{"type": "text", "text": turn["content"]}]}
+            if isinstance(turn["content"], str)
+            else turn
+            for turn in turns
+        ]
+    how = {"add_generation_prompt": True, "tokenize": True, "return_dict": True, "return_tensors": "pt"}
+    return (loaded.processor or loaded.tokenizer).apply_chat_template(turns, **how)
+
+
+def _image(path: Path) -> Block:
+    if (image := picture(path, _LONGEST_SIDE)) is None:
+        raise ValueError(f"{title(path.name)} is damaged, and cannot be read as an image")
+    return {"type": "image", "image": image}
+
+
+def _schema_of(chat: Chat) -> dict[str, Any] | None:
+    return chat.get("schema") if chat.get("users_schema") else _bounded(chat.get("schema"))
 
 
 def _of_like_length(prompts: dict[int, list[int]]) -> list[list[int]]:
@@ -85,14 +128,14 @@ def _reply(tokenizer: Any, ends: list[int], row: list[int], input_tokens: int) -
 
 
 def _ends(model_id: str) -> list[int]:
-    tokenizer, model = load(model_id)
+    tokenizer, model, _ = load(model_id)
     ends = model.generation_config.eos_token_id or tokenizer.eos_token_id
     return ends if isinstance(ends, list) else [ends]
 
 
 @cache
 def _vocabulary(model_id: str, size: int) -> Any:
-    return llguidance.hf.from_tokenizer(load(model_id)[0], size, _ends(model_id)[0])
+    return llguidance.hf.from_tokenizer(load(model_id).tokenizer, size, _ends(model_id)[0])
 
 
 class _Schemas:
@@ -107,9 +150,11 @@ class _Schemas:
         for row, schema in self._schemas.items():
             if row not in self._matchers:
                 grammar = llguidance.LLMatcher.grammar_from_json_schema(
-                    _bounded(schema), {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+                    schema, {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
                 )
                 self._matchers[row] = llguidance.LLMatcher(_vocabulary(self._model_id, scores.shape[1]), grammar)
+                if fault := self._matchers[row].get_error():
+                    raise WorkbenchError(f"A local model cannot be held to this schema: {fault}")
             elif not self._matchers[row].is_stopped():
                 self._matchers[row].consume_token(int(tokens[row, -1]))
             allowed = torch.frombuffer(bytearray(self._matchers[row].compute_logit_bias()), dtype=torch.uint8)
@@ -118,7 +163,7 @@ class _Schemas:
 
 
 def _bounded(schema: Any) -> Any:
-    """With a limit on each free text and list, since a small model may never end one."""
+    """One of our own, with a limit on each free text and list, since a small model may never end one."""
     if not isinstance(schema, dict):
         return schema
     limit = {"string": {"maxLength": _LONGEST_STRING}, "array": {"maxItems": 4}}.get(str(schema.get("type")), {})

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 _OBJECT_START = re.compile(r'\{\s*"')
@@ -15,6 +16,16 @@ def quoted(data: Any) -> str:
 
 def object_schema(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def subschemas(schema: Any) -> Iterator[dict[str, Any]]:
+    """A JSON Schema and all those in it."""
+    if isinstance(schema, dict):
+        yield schema
+        named = (part for key in ("properties", "$defs", "definitions") for part in schema.get(key, {}).values())
+        listed = (part for key in ("anyOf", "oneOf", "allOf", "prefixItems") for part in schema.get(key, ()))
+        for part in (*named, *listed, schema.get("items")):
+            yield from subschemas(part)
 
 
 def json_objects(text: str) -> list[dict[str, Any]]:

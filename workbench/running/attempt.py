@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from workbench.cases.trials import Trial
+from workbench.models.media import paths_in
 from workbench.running.crowding import Sent
 
 
@@ -23,6 +24,8 @@ class Attempt:
     first_failed: float | None = None
     sent: Sent | None = None
     started: float | None = None
+    weight: int = 0
+    """Its `file_bytes`, once it is sent."""
     returned: bool = False
     seconds: float = 0
     value: Any = None
@@ -35,6 +38,13 @@ class Attempt:
     @property
     def case(self) -> str | int:
         return self.trial.id if self.trial else id(self.request)
+
+    @property
+    def file_bytes(self) -> int:
+        """Of the files that are read to make this call to a model."""
+        if not isinstance(self.request, dict):
+            return 0
+        return sum(path.stat().st_size for path in paths_in(self.request["messages"]) if path.exists())
 
     @property
     def shares_a_cache(self) -> bool:

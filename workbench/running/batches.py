@@ -107,11 +107,13 @@ class BatchLane:
         size = 0
         for id, call in list(self._unsent.items()):
             request = {"custom_id": id, "params": self._model.batch_request(call.request)}
-            if part and (len(part) == MOST_REQUESTS or size + len(encode(request)) > MOST_BYTES):
+            # Files count several times over, so that a large set is not all in memory at once.
+            weight = len(encode(request)) + 4 * call.file_bytes
+            if part and (len(part) == MOST_REQUESTS or size + weight > MOST_BYTES):
                 yield part
                 part, size = [], 0
             part.append(request)
-            size += len(encode(request))
+            size += weight
         if part:
             yield part
 

@@ -2,15 +2,18 @@
 
 import contextvars
 import inspect
+import io
 import pickle
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
-from workbench.cases.trials import Output
+from workbench.cases.answers import Output
 from workbench.errors import WorkbenchError
 from workbench.models import loop
 from workbench.models.chat import Endpoint
@@ -19,6 +22,7 @@ from workbench.wording import tell
 
 _open: dict[str, Endpoint] = {}
 """On a worker: the endpoints of the runs that are going on."""
+_files: dict[str, TemporaryDirectory[str]] = {}
 _opening = threading.Lock()
 
 
@@ -49,7 +53,9 @@ def remote(client: Any, connect: Callable[[], Endpoint], timeout: float | None, 
 
     def attempt(request: Any) -> Any:
         # As bytes, since Dask would look inside a request for tasks of its own.
-        flying.add(future := client.submit(_call, token, recipe, pickle.dumps(request), timeout, replies, pure=False))
+        flying.add(
+            future := client.submit(_call, token, recipe, _with_files(token, request), timeout, replies, pure=False)
+        )
         try:
             return future.result()
         except KilledWorker:
@@ -77,6 +83,26 @@ def remote(client: Any, connect: Callable[[], Endpoint], timeout: float | None, 
     return Endpoint(call, False, close, None if waits else max(sum(client.nthreads().values()), 1))
 
 
+def _with_files(token: str, request: Any) -> bytes:
+    """A worker may share no disk with us, so each of a case's files travels with the request."""
+
+    class Pickler(pickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            return (_arrived, (token, value.name, value.read_bytes())) if isinstance(value, Path) else NotImplemented
+
+    Pickler(packed := io.BytesIO()).dump(request)
+    return packed.getvalue()
+
+
+def _arrived(token: str, name: str, data: bytes) -> Path:
+    with _opening:
+        if token not in _files:
+            _files[token] = TemporaryDirectory(prefix="workbench-")
+        if not (path := Path(_files[token].name) / name).exists():
+            path.write_bytes(data)
+    return path
+
+
 def _endpoint(token: str, recipe: bytes) -> Endpoint:
     with _opening:
         if token not in _open:
@@ -92,6 +118,8 @@ def _waits(token: str, recipe: bytes) -> bool:
 def _close(token: str) -> None:
     if endpoint := _open.pop(token, None):
         endpoint.close()
+    if folder := _files.pop(token, None):
+        folder.cleanup()
 
 
 def _call(token: str, recipe: bytes, request: bytes, timeout: float | None, replies: bool) -> Any:

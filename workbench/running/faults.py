@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from typing import Any, Literal, Self
 
-from workbench.cases.trials import as_text
+from workbench.cases.values import as_text
 from workbench.errors import WorkbenchError
 from workbench.redaction import redact, traceback_of
 from workbench.wording import clip
@@ -13,7 +13,7 @@ from workbench.wording import clip
 Meaning = Literal["wait", "retry", "stop", "error"]
 
 _REMEDIES = {
-    401: "Check the key (ANTHROPIC_API_KEY for Claude).",
+    401: "Check the key (ANTHROPIC_API_KEY for Claude, OPENAI_API_KEY for OpenAI).",
     402: "Check the account's billing.",
     403: "Check that the key may use this model.",
     404: "Check the model id, and the server's address if you set one.",
@@ -27,6 +27,8 @@ _SPENT = {
     "usage limit": _RAISE_LIMIT,
     "organization_on_hold": "The account is on hold: look in the provider's console.",
 }
+_NEVER_CLEARS = ("request too large", "is not supported")
+"""OpenAI's 429 for a request above a minute's whole allowance, and llama-server's 500 for an image."""
 _HOLD_UPS = {
     429: ("the rate limit of {} is reached", "Stop other work that uses this key, or ask for a higher rate limit."),
     529: ("{} is overloaded", "That is the provider's trouble. Try later, or use another model."),
@@ -73,6 +75,8 @@ def meaning(error: BaseException, from_provider: bool) -> Meaning:
     status = status_of(error)
     if _spent(error):
         return "stop"
+    if status in (429, 500) and any(sign in str(error).lower() for sign in _NEVER_CLEARS):
+        return "error"
     if status in (429, 529):
         return "wait"
     if not from_provider:
@@ -89,7 +93,9 @@ def meaning(error: BaseException, from_provider: bool) -> Meaning:
 
 def is_too_long(error: BaseException) -> bool:
     """Then it is the case's fault, even if the cases before it had the same."""
-    return any(sign in describe(error).lower() for sign in ("too long", "context size", "context length"))
+    return any(
+        sign in describe(error).lower() for sign in ("too long", "context size", "context length", "context window")
+    )
 
 
 def _spent(error: BaseException) -> str | None:
@@ -108,6 +114,8 @@ def _headers(error: BaseException) -> Mapping[str, Any]:
 def retry_after(error: BaseException) -> float:
     headers = _headers(error)
     try:
+        if milliseconds := headers.get("retry-after-ms"):
+            return max(0.0, float(milliseconds) / 1000)
         return max(
             0.0, float(headers.get("retry-after") or headers.get("Retry-After") or getattr(error, "retry_after", 0))
         )

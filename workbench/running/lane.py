@@ -21,6 +21,8 @@ from workbench.store.capacities import known_capacities, remember
 from workbench.store.folder import Folder
 
 _SAME_BURST_SECONDS = 0.05
+_MOST_FILE_BYTES = 64 * 2**20
+"""In flight at once. Each is in memory several times over, as it is encoded and sent."""
 
 
 class Wait(NamedTuple):
@@ -168,7 +170,11 @@ class Lane:
             # A cache entry exists only once a reply has begun, so calls that go together would each pay to write it.
             if (self._cache_is_cold and self._flying and self._ready[0].shares_a_cache) or self._straggling():
                 return
+            weight = self._ready[0].file_bytes
+            if weight and self._flying and weight + sum(call.weight for call in self._flying) > _MOST_FILE_BYTES:
+                return
             call = self._ready.popleft()
+            call.weight = weight
             self._flying.add(call)
             call.sent = self._throttle.sent(len(self._flying), now)
             if self._endpoint.is_async:

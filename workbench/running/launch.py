@@ -5,15 +5,17 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from workbench.cases.answers import Output
+from workbench.cases.matching import field_names, with_match
 from workbench.cases.schema import Case
 from workbench.cases.selection import Where, select
-from workbench.cases.trials import Failure, Output, Trial
-from workbench.errors import WorkbenchError
+from workbench.cases.trials import Failure, Trial
+from workbench.errors import WorkbenchError, at_least_one, nearest
 from workbench.formats.outputs import matched
 from workbench.models.chat import CallFailed
 from workbench.models.prices import usage_of
 from workbench.running import reuse as earlier_runs
-from workbench.running.plan import Plan, at_least_one, make_plan
+from workbench.running.plan import Plan, make_plan
 from workbench.running.recording import record
 from workbench.running.runner import Progress
 from workbench.running.targets import as_answer
@@ -45,19 +47,18 @@ def run_set(
     if plan.target is None:
         raise WorkbenchError("The target is None. Pass the function itself, without calling it, or a wb.Prompt.")
     repeats, name = at_least_one("repeats", repeats), name_for(name, earlier)
-    keys = map(plan.target.request_key, cases)
+    keys = map(plan.request_key, cases)
     trials = [Trial(case["id"], n, key) for case, key in zip(cases, keys, strict=True) for n in range(repeats)]
 
-    sources = earlier_runs.sources(plan.target, [run for run in earlier if run.info.name == name], split, reuse)
+    sources = earlier_runs.sources(plan, [run for run in earlier if run.info.name == name], split, reuse)
     taken = earlier_runs.answers(trials, sources, cases, plan)
     to_call = [trial for trial in trials if (trial.id, trial.repeat) not in taken]
     trials = [*taken.values(), *to_call]
     called = {trial.id for trial in to_call}
     plan.target.expect(case for case in cases if case["id"] in called)
 
-    info = _info(
-        snapshot, plan, trials, name, plan.target.describe(), repeats, **_scope(snapshot, cases, split, earlier)
-    )
+    scope = _scope(snapshot, cases, split, earlier) | {"user": plan.user and plan.user.describe()}
+    info = _info(store, snapshot, plan, trials, name, plan.target.describe(), repeats, **scope)
     resumed = bool(reuse and sources and not sources[0].info.finished)
     return record(store, snapshot, info, replace(plan, resumed=resumed), trials, progress), plan
 
@@ -78,15 +79,14 @@ def score_set(
     recorded = matched(outputs, cases, list(store.current().values()), columns)
     missing = [Failure("target", "no output was recorded for this case")]
     trials = [
-        _recorded(Trial(case["id"], repeat), output)
+        _recorded(case, Trial(case["id"], repeat), output)
         for case in cases
         for repeat, output in enumerate(recorded[case["id"]] or missing)
     ]
     plan, target = make_plan(None, cases, **options), {"kind": "recorded", "name": "recorded outputs"}
     repeats = 1 + max(trial.repeat for trial in trials)
-    info = _info(
-        snapshot, plan, trials, name_for(name, earlier), target, repeats, **_scope(snapshot, cases, split, earlier)
-    )
+    scope = _scope(snapshot, cases, split, earlier)
+    info = _info(store, snapshot, plan, trials, name_for(name, earlier), target, repeats, **scope)
     return record(store, snapshot, info, plan, trials, progress), plan
 
 
@@ -94,7 +94,8 @@ def rescore_run(
     store: CaseStore, run: StoredRun, progress: Progress, name: str, **options: Any
 ) -> tuple[StoredRun, Plan]:
     snapshot, old = store.snapshot(), run.info
-    cases = select(snapshot.cases, split=old.split)
+    rules = store.folder.match
+    cases = [with_match(case, rules) for case in select(snapshot.cases, split=old.split)]
     ran = set(run.table["id"].to_pylist())
     plan = make_plan(None, [case for case in cases if case["id"] in ran], **options)
     trials = earlier_runs.to_rescore(run, cases, plan)
@@ -103,8 +104,13 @@ def rescore_run(
     if left_out := run.table.num_rows - len(trials):
         tell(f"Left out {counted(left_out, 'result')} whose case is now retired, held out or sends something else.")
     unmade = old.planned - run.table.num_rows
-    scope = {"split": old.split, "look": old.look, "filtered": len(trials) + unmade < len(cases) * old.repeats}
-    info = _info(snapshot, plan, trials, name_for(name, ()), old.target, old.repeats, **scope, rescored_from=old.id)
+    scope: dict[str, Any] = {
+        "split": old.split,
+        "look": old.look,
+        "filtered": len(trials) + unmade < len(cases) * old.repeats,
+    }
+    scope |= {"user": old.user, "rescored_from": old.id}
+    info = _info(store, snapshot, plan, trials, name_for(name, ()), old.target, old.repeats, **scope)
     info.planned += unmade
     return record(store, snapshot, info, plan, trials, progress), plan
 
@@ -134,11 +140,11 @@ def _scope(snapshot: Snapshot, cases: Sequence[Case], split: str, earlier: Seque
     return {"split": split, "filtered": filtered, "look": look}
 
 
-def _recorded(trial: Trial, output: Any) -> Trial:
+def _recorded(case: Case, trial: Trial, output: Any) -> Trial:
     try:
         if isinstance(output, Failure):
             raise CallFailed(output)
-        trial.answer = as_answer(output)
+        trial.answer = as_answer(output, case.get("history", ()), case["input"])
     except CallFailed as failed:
         trial.error = failed.failure
     if isinstance(output, Output):
@@ -147,6 +153,7 @@ def _recorded(trial: Trial, output: Any) -> Trial:
 
 
 def _info(
+    store: CaseStore,
     snapshot: Snapshot,
     plan: Plan,
     trials: Sequence[Trial],
@@ -156,7 +163,11 @@ def _info(
     **scope: Any,
 ) -> RunInfo:
     scoring: dict[str, Any] = {"checks": describe_checks(plan.checks), "judge": plan.judge and plan.judge.describe()}
-    scoring["rules"] = RULES
+    scoring |= {"rules": RULES, "match": dict(store.folder.match)}
+    if scoring["match"]:
+        known = sorted(set[str]().union(*map(field_names, snapshot.cases)))
+        for unused in (field for field in scoring["match"] if field not in known):
+            tell(f"The set's match has a rule for {unused!r}, which no case expects. {nearest(unused, known)}")
     return RunInfo(
         name=name, version=snapshot.version, target=target, repeats=repeats, planned=len(trials), **scoring, **scope
     )

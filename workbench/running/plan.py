@@ -5,12 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from workbench.cases.schema import JUDGED, Case
-from workbench.cases.trials import Role, Trial
-from workbench.errors import WorkbenchError
-from workbench.models.chat import Code
+from workbench.cases.trials import Role
+from workbench.cases.values import digest, without_source
+from workbench.errors import WorkbenchError, at_least_one
+from workbench.models.chat import ChatModel, Code, Model
+from workbench.models.choice import as_model
+from workbench.models.claude import FAST_MODEL
+from workbench.models.prompt import Prompt
 from workbench.redaction import Secrets
 from workbench.running.cluster import is_client
-from workbench.running.targets import Target, as_target
+from workbench.running.conversation import MAX_TURNS, Simulator, is_conversation
+from workbench.running.function_target import FunctionTarget
+from workbench.running.prompt_target import PromptTarget
+from workbench.running.targets import Target
 from workbench.scoring.judge import Judge, JudgeScorer
 from workbench.scoring.scorers import Checks, CheckScorer, CriteriaScorer, CustomCheck, Scorer, named_checks
 from workbench.wording import quote
@@ -35,8 +42,24 @@ class Plan:
     budget: float | None = None
     via: Any = None
     """None, a Dask client, or the word batch."""
+    user: Simulator | None = None
+    """None if no case has a goal."""
+    tool_concurrency: int | None = 1
     resumed: bool = False
     """The user asked to carry on an unfinished run, so its judge is taken to be this one even if that is a function."""
+
+    @property
+    def is_reusable(self) -> bool:
+        """Whether data describes all that goes into an answer."""
+        return self.target is not None and self.target.can.reuse and (self.user is None or self.user.model.can.reuse)
+
+    def request_key(self, case: Case) -> str:
+        assert self.target is not None
+        key = self.target.request_key(case)
+        if not is_conversation(case):
+            return key
+        user = without_source(self.user.describe()) if self.user and "user_goal" in case else None
+        return digest([key, case.get("follow_ups"), case.get("user_goal"), user])
 
     def scorers(self, secrets: Secrets) -> list[Scorer]:
         scorers: list[Scorer] = [CriteriaScorer(), CheckScorer(self.checks)]
@@ -50,14 +73,34 @@ class Plan:
             return None if is_client(self.via) else 1
         if role == "generator":
             return None if is_async else 1
+        if role == "tool":
+            return self.tool_concurrency
         return self.concurrency if role == "target" else self.judge_concurrency
 
-    @property
-    def no_judge(self) -> str:
-        return (
+    def without_a_key(self, role: Role) -> str | None:
+        """What to say if the default model for this role has none."""
+        if role == "simulator":
+            return (
+                "A case's user_goal needs a model to play the user, and ANTHROPIC_API_KEY is not set. "
+                "Set it to use Claude, or pass user= with another model."
+            )
+        no_judge = (
             f"{self.judge_needed_by} need a judge, and ANTHROPIC_API_KEY is not set. Set it to use Claude, "
             "pass judge=wb.Judge(model) with wb.Local(model_id) or a function as the model, or clear them."
         )
+        return no_judge if role == "judge" else None
+
+
+def as_target(target: Any) -> Target:
+    if isinstance(target, ChatModel) and not isinstance(target, type):
+        target = Prompt("{{ input }}", model=target)
+    if isinstance(target, Prompt):
+        return PromptTarget(target)
+    if not callable(target):
+        raise WorkbenchError(
+            f"{quote(target)} is not a target. Pass a function of the input, or wb.Prompt('... {{{{ input }}}}')."
+        )
+    return FunctionTarget(target)
 
 
 def make_plan(
@@ -69,6 +112,8 @@ def make_plan(
     timeout: float | None = TIMEOUT,
     budget: float | None = None,
     via: Any = None,
+    user: Model | str | None = None,
+    max_turns: int = MAX_TURNS,
 ) -> Plan:
     cap = None if concurrency in (None, "auto") else at_least_one("concurrency", concurrency, ' or "auto"')
     if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
@@ -84,8 +129,26 @@ def make_plan(
         needed_by = f"Criteria such as the {next(name for name in JUDGED if name in case)} of case {case['id']!r}"
         judge = judge or Judge()
 
-    plan = Plan(called, named_checks(checks), judge, needed_by, 1 if alone else cap, cap, timeout, budget, via)
+    simulator = None
+    if called and (not cases or any("user_goal" in case for case in cases)):  # The explorer's cases come later.
+        simulator = Simulator(as_model(user, FAST_MODEL), at_least_one("max_turns", max_turns))
+    # Tools that all the tries share may hold state, as a plain function may.
+    shares_tools = isinstance(target, Prompt) and target.toolbox is not None and concurrency is None
+
+    plan = Plan(
+        *(called, named_checks(checks), judge, needed_by, 1 if alone else cap, cap, timeout, budget, via),
+        user=simulator,
+        tool_concurrency=1 if shares_tools else cap,
+    )
     _check_spending(plan)
+    takes_steps = isinstance(target, Prompt | ChatModel) and (
+        getattr(target, "tools", None) or any(map(is_conversation, cases))
+    )
+    if via == "batch" and (takes_steps or (simulator and cases)):
+        raise WorkbenchError(
+            "With via='batch', each step of a tool loop or a conversation could wait a day. Run without it. "
+            "To batch only the judge, pass it to .rescore(judge=..., via='batch')."
+        )
     return plan
 
 
@@ -108,48 +171,3 @@ def _check_spending(plan: Plan) -> None:
         raise WorkbenchError("via='batch' needs a Prompt or a judge on Claude, and this run has neither. Leave it out.")
     if via == "batch" and budget is not None:
         raise WorkbenchError("A batch is paid for whole, so budget= cannot stop it. Leave one out, or use where=.")
-
-
-def at_least_one(name: str, value: Any, alternative: str = "") -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value < 1:
-        raise WorkbenchError(f"{name}={quote(value)} will not do. Pass a whole number of 1 or more{alternative}.")
-    return int(value)
-
-
-class Budget:
-    """Lets trials start only as fast as it can tell that the money will cover them.
-
-    A trial that is started is finished, its judge included, so nothing paid for is thrown away.
-    """
-
-    def __init__(self, plan: Plan) -> None:
-        assert plan.budget is not None
-        self.dollars = plan.budget
-        self._paid, self._spent = 0, 0.0
-        # A function may well be free, if the budget is there for the judge.
-        self._priced: list[Role] = ["judge"]
-        if plan.target and not (isinstance(plan.target.callee, Code) and plan.judge_needed_by):
-            self._priced.append("target")
-
-    def has_room(self, trial: Trial, under_way: int, spent: float) -> bool:
-        """The first trial goes alone. The number in hand then grows with the number whose cost is known."""
-        if spent >= self.dollars:
-            return False
-        if trial.answer and not under_way:
-            return True
-        mean = self._spent / max(self._paid, 1)
-        affordable = (self.dollars - self._spent) / mean if mean else float("inf")
-        return under_way + 1 <= min(affordable + 1e-9, 4 * self._paid + 1)
-
-    def note(self, trial: Trial) -> None:
-        new = {role: usage for role, usage in trial.usage.items() if role != "target" or not trial.reused}
-        if costs := [usage.cost for usage in new.values() if usage.cost is not None]:
-            self._paid, self._spent = self._paid + 1, self._spent + sum(costs)
-        if trial.verdict().status == "error":
-            return
-        for role in self._priced:
-            if role in new and new[role].cost is None:
-                raise WorkbenchError(
-                    f"The run stopped: the {role} has no known cost, so budget= cannot be kept. "
-                    "Leave it out, or return wb.Output(text, usage={'cost': ...})."
-                )

@@ -41,13 +41,15 @@ def record(
 
     began, chosen = monotonic(), {trial.id for trial in trials}
     with progress(info.name) as watch:
-        runner = Runner(plan, secrets_for(snapshot.cases), lambda _, trial: keep(trial), watch, store.folder)
+        runner = Runner(
+            plan, secrets_for(snapshot.cases), lambda _, trial: keep(trial), watch, store.folder, info.match
+        )
         journal = _journal(store, snapshot, info, plan)
         try:
             try:
                 with runner:
                     # A function's answers are only ever taken from its latest run, so that must hold them all.
-                    if plan.target and not plan.target.can.reuse:
+                    if plan.target and not plan.is_reusable:
                         for trial in (trial for trial in trials if trial.reused):
                             keep(unscored(trial))
                     runner.add([case for case in snapshot.cases if case["id"] in chosen], trials)

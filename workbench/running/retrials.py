@@ -55,7 +55,7 @@ class Retrials:
         on_request = {
             "a run of the hold-out": info.split != "dev",
             "a batch": self._plan.via == "batch",
-            "a target that calls tools": table["trace"].null_count < table.num_rows,
+            "a target that calls tools": "tools" in info.target or table["trace"].null_count < table.num_rows,
         }
         kind = next((kind for kind, holds in on_request.items() if holds and not requested), None)
         return kind and f"{kind} is called again only with confirm=True"
@@ -112,7 +112,10 @@ class Retrials:
     def _runner(self, plan: Plan) -> Iterator[Runner]:
         budget = plan.budget
         if budget is not None:
-            costs = [(0 if row.reused else row.cost or 0) + (row.judge_cost or 0) for row in self._run.results()]
+            costs = [
+                (0 if row.reused else row.cost or 0) + (row.judge_cost or 0) + (row.user_cost or 0)
+                for row in self._run.results()
+            ]
             budget -= sum(costs) + self._spent
             if budget < sum(costs) / len(costs) or budget <= 0:
                 raise _over_budget()
@@ -122,7 +125,9 @@ class Retrials:
             self._latest[trial.id, trial.repeat] = trial
 
         with self._progress(f"{self._run.info.name}, again") as watch:
-            runner = Runner(plan, secrets_for(self.cases.values()), keep, watch, self._folder)
+            runner = Runner(
+                plan, secrets_for(self.cases.values()), keep, watch, self._folder, {}
+            )  # The cases have their match.
             try:
                 with runner:
                     yield runner
@@ -137,7 +142,7 @@ class Retrials:
 
 
 def _said(row: Result) -> bytes:
-    return encode([row.id, row.output, row.context, row.trace])
+    return encode([row.id, row.output, row.context, row.trace, row.messages])
 
 
 def _over_budget() -> WorkbenchError:

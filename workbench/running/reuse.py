@@ -9,18 +9,17 @@ from workbench.cases.values import known_to_differ
 from workbench.errors import WorkbenchError
 from workbench.redaction import MASK
 from workbench.running.plan import Plan
-from workbench.running.targets import Target
 from workbench.running.trial import MASKED
 from workbench.scoring.scorers import describe_checks
 from workbench.store.run_store import StoredRun
 from workbench.wording import tell
 
-_BY_CODE = [name for name in CRITERIA if name not in JUDGED]
+_BY_CODE = [name for name in (*CRITERIA, "match") if name not in JUDGED]
 
 
-def sources(target: Target, namesakes: Sequence[StoredRun], split: str, reuse: bool | None) -> list[StoredRun]:
+def sources(plan: Plan, namesakes: Sequence[StoredRun], split: str, reuse: bool | None) -> list[StoredRun]:
     """The runs to take answers from, the latest first."""
-    if target.can.reuse:
+    if plan.is_reusable:
         return [] if reuse is False else list(reversed(namesakes))
     # Nothing shows what a function did in an older run, so only the run that is being carried on will do.
     latest = next((run for run in reversed(namesakes) if run.info.split == split), None)
@@ -29,7 +28,7 @@ def sources(target: Target, namesakes: Sequence[StoredRun], split: str, reuse: b
     info = latest.info
     if reuse is None and not info.finished:
         tell(f"The last run named {info.name!r} is unfinished. This one starts afresh; reuse=True would carry it on.")
-    if reuse and known_to_differ(info.target, target.describe()):
+    if reuse and plan.target and known_to_differ(info.target, plan.target.describe()):
         tell(f"The target has changed since the last run named {info.name!r}. Its outputs are reused, as you asked.")
     return [latest] if reuse else []
 
@@ -79,7 +78,9 @@ def regraded(trial: Trial, case: Case, plan: Plan, scored_alike: bool = False) -
     again = trial.again()
     if not (again.masked and again.answered and again.answer):
         return again
-    if not (MASK in again.answer.text or plan.checks or "checks" in case):  # Only checks see tool calls and context.
+    if not (
+        MASK in "".join(again.answer.said) or plan.checks or "checks" in case
+    ):  # Only checks see tool calls and context.
         again.grades = [grade for grade in again.grades if grade.by == "judge"]
     elif trial.error or not scored_alike:
         again.error = Failure("check", MASKED)

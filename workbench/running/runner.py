@@ -14,24 +14,31 @@ from typing import Any, Self, cast
 
 from msgspec.structs import replace
 
+from workbench.cases.answers import Output, as_reply
+from workbench.cases.matching import Rules, with_match
 from workbench.cases.schema import Case
-from workbench.cases.trials import Failure, Output, Place, Role, Trial, Usage, as_reply, as_text
+from workbench.cases.trials import Failure, Place, Role, Trial, Usage
+from workbench.cases.values import as_text
 from workbench.errors import WorkbenchError
-from workbench.models.chat import Call, CallFailed, ChatModel, Code
-from workbench.models.claude import Claude, NoKey
+from workbench.models.chat import Call, CallFailed, ChatModel, Code, NoKey
+from workbench.models.claude import Claude
+from workbench.models.media import refuse_unsendable
 from workbench.models.prices import usage_of
 from workbench.redaction import Secrets, traceback_of
 from workbench.running import faults
 from workbench.running.attempt import Attempt
 from workbench.running.batches import BatchLane
+from workbench.running.budget import Budget
 from workbench.running.cluster import is_client, remote
 from workbench.running.lane import Lane, Wait
-from workbench.running.plan import Budget, Plan
+from workbench.running.plan import Plan
 from workbench.running.trial import run_trial, without_secrets
+from workbench.store import attachments
 from workbench.store.folder import Folder
 
 NOT_SCORED = "the run stopped before this output was scored"
 _TICK_SECONDS = 0.02
+_CALLED = {"judge": "the judge", "simulator": "the simulated user"}
 Callee = ChatModel | Code
 
 
@@ -73,16 +80,19 @@ class Runner:
         keep: Callable[[Case, Trial], None],
         watch: Watch,
         folder: Folder,
+        match: Rules,
     ) -> None:
         self.tally = Tally()
         self._plan, self._scorers, self._secrets = plan, plan.scorers(secrets), secrets
-        self._keep, self._watch, self._folder = keep, watch, folder
+        self._keep, self._watch, self._folder, self._match = keep, watch, folder, match
         self._budget = None if plan.budget is None else Budget(plan)
         self._waiting: deque[Trial] = deque()
         self._cases: dict[str, Case] = {}
         self._under_way = 0
         self._lanes: dict[int, Lane | BatchLane] = {}
         self._target_lane: Lane | BatchLane | None = None
+        self._answering: list[Lane | BatchLane] = []
+        """The lanes that go into an answer: the target's, its tools' and the simulated user's."""
         self._trusted: set[int] = set()
         self._lock, self._changed = threading.RLock(), threading.Event()
         self._fault: BaseException | None = None
@@ -100,9 +110,15 @@ class Runner:
 
     def add(self, cases: Sequence[Case], trials: Sequence[Trial]) -> None:
         """The trials start in this order, each when there is room. More may be added while they run."""
+        if self._match:
+            cases = [with_match(case, self._match) for case in cases]
+        if any("files" in case for case in cases):
+            cases = self._with_files(cases, trials)
         for scorer in self._scorers:
             scorer.expect(cases)
         with self._lock:
+            if self._plan.user and any("user_goal" in case for case in self._unanswered(cases, trials)):
+                self._lane(self._plan.user.model, "simulator")
             self._cases |= {case["id"]: case for case in cases}
             self._waiting.extend(trials)
             self.tally.total += len(trials)
@@ -148,9 +164,25 @@ class Runner:
         """The batch requests whose results have been taken."""
         return {id for lane in self._lanes.values() if isinstance(lane, BatchLane) for id in lane.collected}
 
+    def _with_files(self, cases: Sequence[Case], trials: Sequence[Trial]) -> list[Case]:
+        """With their paths, once it is known that each file is there and can be sent."""
+        located = [attachments.located(self._folder, case) for case in cases]
+        attachments.verify(located)
+        if self._plan.target and not isinstance(model := self._plan.target.callee, Code):
+            refuse_unsendable(model, "the target", self._unanswered(located, trials))
+        return located
+
+    @staticmethod
+    def _unanswered(cases: Sequence[Case], trials: Sequence[Trial]) -> list[Case]:
+        ids = {trial.id for trial in trials if trial.answer is None and trial.error is None}
+        return [case for case in cases if case["id"] in ids]
+
     def _start_more(self) -> None:
         """A trial starts when the target's lane could send its call, so a large set is not all in hand at once."""
-        while self._waiting and self._fault is None and not (self._target_lane and self._target_lane.backed_up):
+        while self._waiting and self._fault is None:
+            for lane in self._answering:
+                if lane.backed_up:
+                    return
             if self._budget and not self._budget.has_room(self._waiting[0], self._under_way, self.tally.cost):
                 return
             self._under_way += 1
@@ -188,9 +220,9 @@ class Runner:
             try:
                 lane = self._open(callee, role)
             except NoKey:
-                if role != "judge":
+                if not isinstance(callee, Claude) or (remedy := self._plan.without_a_key(role)) is None:
                     raise
-                raise WorkbenchError(self._plan.no_judge) from None
+                raise WorkbenchError(remedy) from None
             # The target's comes first, since a batch is sent when the lanes before it have nothing more to add.
             self._lanes = {id(callee): lane, **self._lanes} if role == "target" else {**self._lanes, id(callee): lane}
             if id(callee) in self._trusted:
@@ -201,7 +233,10 @@ class Runner:
         plan, timeout = self._plan, self._plan.timeout
         if plan.via == "batch" and not isinstance(callee, Code) and callee.can.batches:
             return BatchLane(cast(Claude, callee), self._folder, ready=self._is_first_busy, lock=self._lock)
-        if is_client(plan.via):  # The worker times each call, since a wait in Dask's queue is not the target's.
+        # Tools stay here, since their state has to last from one step to the next.
+        if (
+            is_client(plan.via) and role != "tool"
+        ):  # The worker times each call, since a wait in Dask's queue is not the target's.
             endpoint, timeout = remote(plan.via, callee.connect, timeout, replies=role != "check"), None
         else:
             endpoint = callee.connect()
@@ -209,7 +244,7 @@ class Runner:
         name = callee.name if isinstance(callee, Code) else callee.describe()["model"]
         return Lane(
             endpoint,
-            "the judge" if role == "judge" and not (plan.target and plan.target.callee is callee) else name,
+            name if plan.target and plan.target.callee is callee else _CALLED.get(role, name),
             from_provider=not is_code,
             concurrency=plan.cap(role, endpoint.is_async),
             timeout=timeout,
@@ -229,14 +264,14 @@ class _Task:
 
     def __init__(self, runner: Runner, case: Case, trial: Trial) -> None:
         self._runner, self._case, self._trial, self._answered = runner, case, trial, False
-        self._steps = run_trial(case, trial, runner._plan.target, runner._scorers, cast(Call, self))
+        self._steps = run_trial(case, trial, runner._plan.target, runner._plan.user, runner._scorers, cast(Call, self))
         if trial.reused and trial.answered and runner._plan.target:
             self.trust(runner._plan.target.callee)
 
     @types.coroutine
     def __call__(self, callee: Callee, request: Any, role: Role) -> Generator[Any, Attempt, Any]:
         attempt = yield callee, request, role
-        reply = attempt.value if role == "check" else as_reply(attempt.value)
+        reply = attempt.value if role in ("check", "tool") else as_reply(attempt.value)
         usage = usage_of(reply) if isinstance(reply, Output) else Usage()
         usage.calls, usage.seconds = attempt.number, attempt.seconds
         if (sum_so_far := self._trial.usage.setdefault(role, usage)) is not usage:
@@ -245,7 +280,9 @@ class _Task:
             self._runner._spend(usage.cost)
         if attempt.error is not None:
             by_provider = role == "target" and not isinstance(callee, Code)
-            raise CallFailed(_failure(attempt.error, "provider" if by_provider else role))
+            raise CallFailed(
+                _failure(attempt.error, "provider" if by_provider else "target" if role == "tool" else role)
+            )
         return reply
 
     def trust(self, callee: Callee) -> None:
@@ -263,14 +300,17 @@ class _Task:
                 runner.tally.answered += 1
             runner._finish(self._case, trial)
         else:
-            if role != "target" and not self._answered:  # The answer may have been paid for, so it is kept now.
+            is_grading = role in ("check", "judge")
+            if is_grading and not self._answered:  # The answer may have been paid for, so it is kept now.
                 self._answered = True
                 runner.tally.answered += 1
                 runner._keep(self._case, without_secrets(unscored(trial, role), runner._secrets))
             lane = runner._lane(callee, role)
             if role == "target":
                 runner._target_lane = lane
-            lane.submit(Attempt(request, self.advance, trial, opens=role == "target" and ended is None))
+            if not is_grading and lane not in runner._answering:
+                runner._answering.append(lane)
+            lane.submit(Attempt(request, self.advance, trial, opens=role == "target" and "target" not in trial.usage))
         if ended is not None:
             runner._start_more()
 

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from workbench.cases.schema import Case
-from workbench.cases.trials import Answer, Failure, Grade, Trial
+from workbench.cases.trials import Failure, Grade, Trial
 from workbench.models.chat import CUT_OFF, Call, CallFailed
 from workbench.redaction import Secrets
+from workbench.running.conversation import Simulator, converse, is_conversation
 from workbench.running.targets import Target
 from workbench.scoring.scorers import Scorer, fault_of_silence, named_apart
 
 MASKED = "the output held a credential, which was not stored, so it cannot be graded anew. Run the case again"
 
 
-async def run_trial(case: Case, trial: Trial, target: Target | None, scorers: Sequence[Scorer], call: Call) -> None:
+async def run_trial(
+    case: Case, trial: Trial, target: Target | None, user: Simulator | None, scorers: Sequence[Scorer], call: Call
+) -> None:
     """Fill in the trial. If it has an answer already, from an earlier run or a file, the target is not called."""
     earlier, trial.grades = trial.grades, ()
     if trial.error:
@@ -22,14 +25,20 @@ async def run_trial(case: Case, trial: Trial, target: Target | None, scorers: Se
     try:
         if trial.answer is None:
             assert target is not None
-            trial.answer = await target.answer(case, call)
+            trial.answer = await (
+                converse(case, target, user, call) if is_conversation(case) else target.answer(case, call)
+            )
         answer = trial.answer
         if answer.stop_reason in CUT_OFF:
             reason = f"the reply was cut off ({answer.stop_reason}). {CUT_OFF[answer.stop_reason]}"
             raise CallFailed(Failure("target", reason))
 
         grades: list[Grade] = []
-        if not answer.text.strip() and (fault := fault_of_silence(case, answer, scorers)):
+        if answer.stop_reason and (fault := answer.unfinished):
+            grades += [grade for scorer in scorers for grade in scorer.fail(case, fault)] or [
+                Grade("finishes", False, fault)
+            ]
+        elif not answer.text.strip() and (fault := fault_of_silence(case, answer, scorers)):
             grades += [grade for scorer in scorers for grade in scorer.fail(case, fault)]
         else:
             for scorer in scorers:
@@ -39,7 +48,7 @@ async def run_trial(case: Case, trial: Trial, target: Target | None, scorers: Se
             unmasked = {grade.name: grade for grade in earlier if grade.by == "code"}
             trial.grades = [_despite_mask(unmasked.get(grade.name), grade) for grade in trial.grades]
     except CallFailed as failed:
-        trial.error = failed.failure
+        trial.error, trial.answer = failed.failure, trial.answer or failed.so_far
 
 
 def _despite_mask(before: Grade | None, now: Grade) -> Grade:
@@ -53,11 +62,14 @@ def without_secrets(trial: Trial, secrets: Secrets) -> Trial:
     """The trial as it may be stored or shown. It has been graded already, so masking changes no verdict."""
     if (answer := trial.answer) is None:
         return trial
-    text, trace, context = answer.text, answer.trace, answer.context
-    shown = secrets.mask(text), trace and secrets.mask_data(trace), context and secrets.mask_data(context)
-    refusal = answer.refusal and secrets.mask_quoted(answer.refusal)
-    if shown != (text, trace, context) or refusal != answer.refusal:
-        trial = replace(trial, answer=Answer.of(*shown, answer.stop_reason, refusal), masked=True)
+    is_plain = len(answer.messages) == 1 and not (answer.opening is not None or answer.context or answer.refusal)
+    if not is_plain or secrets.mask(text := answer.text) != text:
+        refusal = answer.refusal and secrets.mask_quoted(answer.refusal)
+        shown = replace(answer.masked(secrets.mask, secrets.mask_data), refusal=refusal)
+        if shown != answer:
+            trial = replace(trial, answer=shown, masked=True)
+    if trial.error and (reason := secrets.mask_quoted(trial.error.reason)) != trial.error.reason:
+        trial = replace(trial, error=replace(trial.error, reason=reason))
     for grade in trial.grades:
         if grade.reason and secrets.mask_quoted(grade.reason) != grade.reason:
             return replace(trial, grades=[replace(g, reason=secrets.mask_quoted(g.reason)) for g in trial.grades])

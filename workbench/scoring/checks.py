@@ -6,11 +6,13 @@ from decimal import Decimal
 from typing import Any
 
 from workbench.cases import check_types as types
-from workbench.cases.trials import Grade, Output
+from workbench.cases.answers import Output
+from workbench.cases.trials import Grade
 from workbench.cases.values import answer
 from workbench.models.embeddings import embed
-from workbench.scoring.criteria import NOT_JSON, check_expected, parse_json
+from workbench.scoring.fields import NOT_JSON, check_expected, parse_json
 from workbench.scoring.text import as_number, bare
+from workbench.scoring.tool_calls import check_tools
 from workbench.wording import clip, quote
 
 PATTERN_SECONDS = 2
@@ -57,7 +59,7 @@ def _find(check: types.Check, output: Output) -> Observation:
         case types.JsonSchema():
             return _schema(check, output)
         case types.Tools():
-            return _tools(check, [str(call["name"]) for call in output.trace])
+            return check_tools(check, output.trace)
         case types.Similar(text=text, threshold=threshold):
             first, second = embed([output.text, text])
             similarity = round(float(first @ second), 4)
@@ -100,15 +102,21 @@ def _regex(check: types.BareRegex, output: str) -> Observation:
 
 
 def _schema(check: types.JsonSchema, output: str) -> Observation:
-    from workbench.scoring.schemas import first_fault
-
-    if (data := parse_json(output)) is NOT_JSON:
-        return False, f"not JSON: {quote(str(output))}"
-    fault = first_fault(data, check.schema, PATTERN_SECONDS)
+    fault = _first_fault(output, check.schema)
     return fault is None, fault or "follows the schema"
 
 
-def _tools(check: types.Tools, called: list[str]) -> Observation:
-    faults = [f"did not call {name}" for name in check.called if name not in called]
-    faults += [f"called {name}" for name in check.never if name in called]
-    return not faults, "; ".join(faults) or f"called {', '.join(dict.fromkeys(called)) or 'no tool'}"
+def _first_fault(output: str, schema: dict[str, Any]) -> str | None:
+    from workbench.scoring.schemas import first_fault
+
+    if (data := parse_json(output)) is NOT_JSON:
+        return f"not JSON: {quote(str(output))}"
+    return first_fault(data, schema, PATTERN_SECONDS)
+
+
+def schema_fault(output: str, schema: dict[str, Any]) -> str | None:
+    """For a Prompt's own schema."""
+    try:
+        return _first_fault(output, schema)
+    except Exception as error:
+        return f"it could not be checked ({type(error).__name__}: {error})"

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from html import unescape
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from workbench.cases.values import dumps, shallow_container
@@ -45,6 +46,20 @@ def missing(text: str, phrases: Iterable[str]) -> list[str]:
         seen = searchable(as_displayed(text))
         absent = [phrase for phrase in absent if not contains(seen, phrase)]
     return absent
+
+
+def locate(text: str, phrase: str) -> tuple[int, int] | None:
+    """Where the phrase first stands in the raw text: its own letters if they can be told, and otherwise its line."""
+    if len(text) > MAX_MARKDOWN or missing(text, [phrase]):
+        return None
+    letters = r"[\W_]{0,8}".join(re.escape(letter) for letter in phrase if letter.isalnum()) or re.escape(phrase)
+    for pattern in (re.escape(phrase), letters, r".+"):
+        for found in islice(re.finditer(pattern, text, re.IGNORECASE), 1000):
+            if not missing(text[max(found.start() - 3, 0) : found.end() + 4], [phrase]) or (
+                pattern is letters and _MARKUP.search(found[0])
+            ):
+                return found.span()
+    return None
 
 
 @lru_cache(maxsize=1)  # Each criterion of a case asks for the same text.

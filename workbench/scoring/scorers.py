@@ -7,12 +7,15 @@ from typing import Any, Protocol
 
 from msgspec.structs import replace
 
+from workbench.cases.answers import Answer, Output
 from workbench.cases.schema import Case, CaseView
-from workbench.cases.trials import Answer, Grade, Output, Role, Score, as_text
+from workbench.cases.trials import Grade, Role, Score
+from workbench.cases.values import as_text
 from workbench.errors import WorkbenchError
 from workbench.models import loop
-from workbench.models.chat import Call, CallFailed, ChatModel, Code, Endpoint, name_of, source_of
+from workbench.models.chat import Call, CallFailed, ChatModel, Code, Endpoint
 from workbench.models.embeddings import embed
+from workbench.models.functions import name_of, source_of
 from workbench.redaction import redact, traceback_of
 from workbench.scoring.checks import apply_check
 from workbench.scoring.criteria import clue, grade_criteria
@@ -51,7 +54,7 @@ class CriteriaScorer:
     callee = None
 
     async def grade(self, case: Case, answer: Answer, earlier: Sequence[Grade], call: Call) -> Sequence[Grade]:
-        grades = grade_criteria(case, answer.text)
+        grades = grade_criteria(case, answer.text, () if answer.opening is None else answer.said)
         if answer.context is None or not (found := clue(case, answer.text, answer.context)):
             return grades
         return [grade if grade.passed else replace(grade, clue=found) for grade in grades]
@@ -79,7 +82,7 @@ class CheckScorer:
         if not (self._checks or "checks" in case):
             return ()
         try:
-            grades: Sequence[Grade] = await call(self.callee, (case, answer.output()), "check")
+            grades: Sequence[Grade] = await call(self.callee, (case, answer.output(case)), "check")
         except CallFailed as failed:
             reason, traceback = failed.failure.reason, failed.failure.traceback
             return [Grade(name, None, reason, error=traceback) for name in _check_names(case, self._checks)]
@@ -162,7 +165,11 @@ def apply_checks(case: Case, output: Output, checks: Mapping[str, CustomCheck]) 
     for name, check in checks.items():
         try:
             found = check(output, CaseView(case))
-            grades.append(_grade(name, loop.wait_for(found) if inspect.isawaitable(found) else found))
+            found = loop.wait_for(found) if inspect.isawaitable(found) else found
+            if isinstance(found, Mapping):
+                grades += [_grade(f"{name}.{as_text(str(part))}", verdict) for part, verdict in found.items()]
+            else:
+                grades.append(_grade(name, found))
         except Exception as error:
             reason = redact(as_text(f"{type(error).__name__}: {error}"))
             grades.append(Grade(name, None, reason, error=as_text(traceback_of(error))))
@@ -172,7 +179,9 @@ def apply_checks(case: Case, output: Output, checks: Mapping[str, CustomCheck]) 
 def _grade(name: str, found: Any) -> Grade:
     score = found if isinstance(found, Score) else Score(found)
     if type(score.passed).__name__ != "bool":  # NumPy's has the same name.
-        return Grade(name, None, f"the check returned {quote(score.passed)}. Return True, False or a wb.Score")
+        return Grade(
+            name, None, f"the check returned {quote(score.passed)}. Return True, False, a wb.Score or a dict of those"
+        )
     value = float(score.value) if isinstance(score.value, numbers.Real) else None
     unexplained = "" if score.passed else f"{name} failed"
     return Grade(name, bool(score.passed), as_text(str(score.reason or unexplained)), value)

@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from workbench.cases import matching
+from workbench.cases.matching import Rules
 from workbench.errors import WorkbenchError
 from workbench.store import disk, merging
 from workbench.wording import tell
@@ -50,11 +52,15 @@ class Folder:
         self.versions = path / "versions"
         self.runs = path / "runs"
         self.pinned = path / "pinned"
+        self.files = path / "files"
         self.local = path / ".local"
         self.journal = self.local / "journal.jsonl"
         self.checkpoint = self.local / "checkpoint.jsonl"
         self.capacities = self.local / "capacities.json"
+        self.origin: Folder | None = None
+        """For a scratch copy: the set whose files it shares."""
         self.threads = threading.RLock()
+        self._match: tuple[disk.Stamp, Rules] = None, {}
         self._upgraded: tuple[disk.Stamp, ...] = ()
         self._unwritten_settings: dict[str, Any] = {}
 
@@ -154,6 +160,12 @@ class Folder:
     def related(self) -> str | None:
         """Where cases have a value that makes them one family, such as "vars.document"."""
         return self.settings().get("related") or None
+
+    @property
+    def match(self) -> Rules:
+        if self._match[0] != (stamp := disk.stamp(self.set_json)) or stamp is None:
+            self._match = stamp, matching.checked(self.settings().get("match") or {})
+        return self._match[1]
 
     def state_settings(self, **settings: Any) -> None:
         """As opening a set does. That makes no file on a branch without the set, where it would block a checkout."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from workbench.cases.results import ANSWERED
 from workbench.cases.schema import TESTED, used_fields
 from workbench.cases.values import digest, encode
 from workbench.errors import refuse_all
@@ -12,7 +13,7 @@ from workbench.store import disk
 from workbench.store.folder import Folder
 from workbench.store.run_store import RunInfo
 
-TIED_TO = (*TESTED, "output", "context", "trace")
+TIED_TO = (*TESTED, *ANSWERED)
 _IN_FORMAT_1 = (
     *("input", "history", "vars", "expected", "must_contain", "must_not_contain", "min_words", "max_words", "checks"),
     *("rubric", "reference", "tone", "refuse", "output", "context", "trace"),

@@ -15,8 +15,9 @@ from uuid import uuid4
 import msgspec
 
 from workbench.cases import columns
+from workbench.cases.matching import with_match
 from workbench.cases.results import RESULT_SHAPES, Criterion, Result
-from workbench.cases.schema import FIELDS, SHAPES, TESTED, Case
+from workbench.cases.schema import TESTED, TESTED_SHAPES, Case
 from workbench.cases.selection import select
 from workbench.cases.values import encode, known_to_differ
 from workbench.errors import WorkbenchError, nearest
@@ -41,6 +42,9 @@ class RunInfo(msgspec.Struct, kw_only=True):
     target: dict[str, Any]
     checks: list[dict[str, Any]] = []
     judge: dict[str, Any] | None = None
+    user: dict[str, Any] | None = None
+    """The simulated user, if a case has a goal."""
+    match: dict[str, Any] = {}
     rules: int = 1
     """The edition of the built-in criteria that scored it."""
     repeats: int = 1
@@ -106,7 +110,7 @@ class StoredRun:
 
     def cases(self) -> list[Case]:
         """For each result, what its case sent and asked for at the time."""
-        return columns.to_rows(self.table, {name: SHAPES[name] for name in ("id", *TESTED)})
+        return columns.to_rows(self.table, {name: TESTED_SHAPES[name] for name in ("id", *TESTED)})
 
     def results(self) -> list[Result]:
         return results_in(self.table)
@@ -134,7 +138,7 @@ def _with_every_column(table: pa.Table) -> pa.Table:
     if "masked" not in table.column_names and "trace" in table.column_names:  # Format 1 left only the mask itself.
         found = (pc.match_substring(table[name], MASK) for name in ("output", "context", "trace"))
         table = table.append_column("masked", pc.if_else(reduce(pc.or_kleene, found), True, None))
-    for name, shape in (SHAPES | RESULT_SHAPES).items():
+    for name, shape in (TESTED_SHAPES | RESULT_SHAPES).items():
         if name not in table.column_names:
             table = table.append_column(name, columns.nulls(table.num_rows, shape))
     return table
@@ -280,6 +284,11 @@ def _recover(folder: Folder, path: Path) -> None:
 def _settle(journal: Path, info: RunInfo, cases: pa.Table, results: Sequence[Result]) -> StoredRun | None:
     run = None
     if results:
+        if info.match:
+            rules = [
+                with_match(case, info.match).get("match") for case in columns.to_rows(cases, {"expected": "answer"})
+            ]
+            cases = cases.append_column("match", columns.to_array(rules, "json"))
         table = results_table(cases, results)
         run = StoredRun(journal.with_suffix(".parquet"), info, table)
         disk.write_parquet(run.path, table, msgspec.to_builtins(info))
@@ -294,14 +303,14 @@ def results_table(cases: pa.Table, results: Sequence[Result]) -> pa.Table:
     position = {id: index for index, id in enumerate(cases["id"].to_pylist())}
     results = sorted(sorted(results, key=attrgetter("repeat")), key=lambda result: position[result.id])
     beside = cases.take(pa.array([position[result.id] for result in results], pa.int64()))
-    every = {name: beside[name] for name in FIELDS}
+    every = {name: beside[name] for name in TESTED_SHAPES if name in beside.column_names}
     every |= {
         name: columns.to_array(list(map(attrgetter(name), results)), shape) for name, shape in RESULT_SHAPES.items()
     }
     checks = _check_columns(result.criteria or () for result in results)
     every |= {f"check.{name}": pa.array(map(cells.get, range(len(results))), pa.bool_()) for name, cells in checks}
     first = ("id", "repeat", "input", "expected", "output", "status", "reason", "label", "category", "kind")
-    return pa.table({name: every[name] for name in (*first, *every)})
+    return _with_every_column(pa.table({name: every[name] for name in (*first, *every)}))
 
 
 def _check_columns(criteria: Iterable[Iterable[Criterion]]) -> list[tuple[str, dict[int, bool | None]]]:

@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from workbench.cases.matching import with_match
 from workbench.cases.schema import FIELDS, Case, has_criteria
 from workbench.cases.selection import HoldOut
 from workbench.formats.reading import Reading
 from workbench.store import records
 from workbench.store.case_store import CaseStore, Change
-from workbench.views import html
+from workbench.store.folder import Folder
+from workbench.views import html, reader
 from workbench.wording import count, quote
 
 _SHOWN = 5
@@ -109,9 +111,11 @@ def static_html(store: CaseStore) -> str:
     return html.render("cases.html", statements=statements, notes=[], names=names, rows=rows, size=len(cases))
 
 
-def detail_html(case: Case) -> str:
+def detail_html(case: Case, folder: Folder) -> str:
     about = [name for name, field in FIELDS.items() if field.group == "about" and name in case]
-    return html.render("case.html", case=case, about=about, scored=has_criteria(case))
+    return html.render(
+        "case.html", view=reader.read(with_match(case, folder.match), folder), about=about, scored=has_criteria(case)
+    )
 
 
 def preview_html(name: str, found: Reading, changes: Sequence[Change], retired: int, held: HoldOut) -> str:

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import get_args
+from typing import NamedTuple, get_args
+
+import pyarrow as pa
 
 from workbench.analysis import slices
 from workbench.analysis.comparison import Listed, Movement, PairedComparison
@@ -11,8 +13,10 @@ from workbench.analysis.groups import NONE
 from workbench.analysis.holdout import agreement
 from workbench.analysis.slices import Move
 from workbench.analysis.statistics import ALPHA
-from workbench.cases.schema import TESTED, differing
-from workbench.views import differences, html, results
+from workbench.cases.schema import SENT, TESTED, differing
+from workbench.cases.values import decode
+from workbench.views import differences, html, reader, results
+from workbench.views.attached import LEGIBLE
 from workbench.views.differences import Piece
 from workbench.views.runs import STATIC_ROWS
 from workbench.wording import clip, count, dollars, percent, points, seconds
@@ -60,39 +64,63 @@ def summary_html(comparison: PairedComparison) -> str:
 def static_html(comparison: PairedComparison) -> str:
     listed = {change: comparison.shown(change) for change in CHANGES}
     changes = {
-        change: (comparison.cases(cases[:STATIC_ROWS]).to_pylist(), len(cases)) for change, cases in listed.items()
+        change: (side_by_side(comparison.cases(cases[:STATIC_ROWS])), len(cases)) for change, cases in listed.items()
     }
     return html.render("comparison.html", **vars(summary(comparison)), changes=changes)
 
 
-def with_errors(row: results.Row) -> results.Row:
-    """A side that gave no output shows its error, where a blank would pass for an empty reply."""
-    silent = [side for side in ("before", "after") if row[f"status_{side}"] == "error" and not row[f"output_{side}"]]
-    return row | {f"output_{side}": f"(error) {row[f'reason_{side}'] or ''}" for side in silent}
+def side_by_side(cases: pa.Table) -> list[results.Row]:
+    """For short cells: two outputs from where they differ. A side with none shows its error, and not a blank."""
+    rows: list[results.Row] = cases.to_pylist()
+    for row in rows:
+        row["files"] = row["files"] and decode(row["files"])
+        if row["output_before"] and row["output_after"]:
+            row["output_before"], row["output_after"] = differences.from_the_difference(
+                row["output_before"], row["output_after"]
+            )
+        for side in ("before", "after"):
+            if row[f"status_{side}"] == "error" and not row[f"output_{side}"]:
+                row[f"output_{side}"] = f"(error) {row[f'reason_{side}'] or ''}"
+    return rows
 
 
-def detail_html(comparison: PairedComparison, case: Listed) -> str:
-    """One case with both runs' outputs side by side."""
+class Shown(NamedTuple):
+    """One side of a pair. `view` is None if that run does not have the case."""
+
+    name: str
+    view: reader.Reading | None
+    mean: str | None
+
+
+def detail_html(comparison: PairedComparison, case: Listed, picture_size: int = LEGIBLE, styled: bool = True) -> str:
+    """One case in both runs: the verdicts that changed, and then the outputs side by side."""
     sides = []
-    for side, position, value in (
-        (comparison.before, case.before, case.value_before),
-        (comparison.after, case.after, case.value_after),
+    for run, side, position, value in (
+        (comparison.runs[0], comparison.before, case.before, case.value_before),
+        (comparison.runs[-1], comparison.after, case.after, case.value_after),
     ):
         mean = None
         if side.info.repeats > 1 and value is not None:
             mean = f"One of {side.info.repeats} repeats. Their mean: {_writer(comparison)(value)}"
-        sides.append((side.name, {} if position is None else results.row_at(side.table, position), mean))
-    old, new = (row for _, row, _ in sides)
-    edited = bool(old and new) and bool(differing(old, new, TESTED))
-    pieces = differences.pieces(old["output"], new["output"]) if old.get("output") and new.get("output") else []
+        row = {} if position is None else results.row_at(side.table, position)
+        sides.append(Shown(side.name, reader.read(row, run.store.folder, picture_size) if row else None, mean))
+    views = [side.view for side in sides if side.view]
+    old, new = views[0], views[-1]
+    are_paired = len(views) == 2 and not differing(old.row, new.row, SENT)
+    was, now = ({each["name"]: each["passed"] for each in view.row.get("criteria", ())} for view in (old, new))
     return html.render(
         "pair.html",
-        case=new or old,
-        about=results.about(new or old),
+        about=results.about(new.row),
         sides=sides,
-        pieces=pieces if len(pieces) > 1 else [],  # Marking every word would say nothing.
-        edited=edited,
+        latest=new,
+        paired=are_paired,
+        edited=bool(differing(old.row, new.row, TESTED)),
+        moved={name for name in was | now if was.get(name) != now.get(name)},
+        shared=reader.shared_turns(old, new) if are_paired else 0,
+        fields=reader.fields([old.row, new.row]) if are_paired else [],
+        pieces=differences.telling(old.row.get("output", ""), new.row.get("output", "")),
         reason=case.reason,
+        styled=styled,
     )
 
 
@@ -202,7 +230,8 @@ def _caveats(comparison: PairedComparison) -> list[str]:
         )
         said.append(f"{count(len(excluded), 'case')} excluded{among}.")
     if comparison.lost and not comparison.estimate.fragile:
-        said.append(f"{count(comparison.lost, 'error')} of a provider, check or judge left out.")
+        others = "simulated user, check" if comparison.after.info.user else "check"
+        said.append(f"{count(comparison.lost, 'error')} of a provider, {others} or judge left out.")
     for side in (comparison.before, comparison.after):
         if side.crashes:
             counted = "not passing" if comparison.on == "pass" else "the lowest score"

@@ -1,6 +1,7 @@
 """Two texts word by word: a pair of outputs, or the prompts of two runs."""
 
 from collections.abc import Mapping
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import regex
@@ -11,6 +12,7 @@ from workbench.wording import quote
 MAX_EDITS = 4_000
 """Bounds the search, so that its time grows with the texts' length and not with its square."""
 CONTEXT = 120
+_LEAST_SHARED, _LEAD_IN = 0.3, 16
 # A word, a gap or any other sign. In scripts that have no spaces, each character stands alone.
 _TOKEN = regex.compile(r"(?V1)[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+|\s+|\X")
 _TEXTS = {"system": "System prompt", "template": "Template"}
@@ -40,6 +42,23 @@ def pieces(old: str, new: str) -> list[Piece]:
     return found
 
 
+def telling(old: str, new: str) -> list[Piece]:
+    """Their pieces, or none if the texts are the same, or so unlike that marking the changes would say nothing."""
+    found = pieces(old, new) if old and new and old != new else []
+    shared = sum(len(piece.old) for piece in found if piece.old == piece.new)
+    return found if shared > _LEAST_SHARED * min(len(old), len(new)) and len(found) > 1 else []
+
+
+def from_the_difference(old: str, new: str) -> tuple[str, str]:
+    """For a cell that has room only for a text's beginning."""
+    shared = commonprefix([old, new])  # noqa: RUF071
+    if len(shared) <= 2 * _LEAD_IN or old == new:
+        return old, new
+    start = len(shared) - _LEAD_IN
+    start += gap.end() if (gap := regex.search(r"\s+", shared[start:-1])) else 0
+    return f"…{old[start:]}", f"…{new[start:]}"
+
+
 def prompt_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, list[Piece]]:
     """The texts that differ between two Prompts, with the middle of long shared stretches left out."""
     if not _prompts(old, new):
@@ -54,7 +73,10 @@ def setting_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]
         return []
     a, b = ({**target, **target.get("options", {})} for target in (old, new))
     names = [name for name in a | b if name not in (*_TEXTS, "options") and a.get(name) != b.get(name)]
-    return [f"{name} {quote(a.get(name))} → {quote(b.get(name))}" for name in names]
+    changed = [f"{name} changed" for name in names if name in ("tools", "schema")]
+    return changed + [
+        f"{name} {quote(a.get(name))} → {quote(b.get(name))}" for name in names if name not in ("tools", "schema")
+    ]
 
 
 def _prompts(*targets: Mapping[str, Any]) -> bool:

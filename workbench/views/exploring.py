@@ -2,6 +2,7 @@
 
 from workbench.cases.schema import CRITERIA, Case
 from workbench.explore.batch import Batch
+from workbench.store.folder import Folder
 from workbench.views import cases, html, results
 from workbench.views.html import MARKS
 from workbench.wording import clip
@@ -22,8 +23,8 @@ def with_tips(row: Case) -> Case:
     return row | {"_tips": tips}
 
 
-def detail_html(row: Case) -> str:
-    return results.detail_html(row) if row.get("status") in MARKS else cases.detail_html(row)
+def detail_html(row: Case, folder: Folder) -> str:
+    return results.detail_html(row, folder) if row.get("status") in MARKS else cases.detail_html(row, folder)
 
 
 def trial_html(row: Case) -> str:

@@ -25,6 +25,7 @@ def _environment() -> Environment:
 
     from workbench.cases.cells import to_typed
     from workbench.cases.schema import CRITERIA
+    from workbench.views import reader, texts
 
     environment = Environment(
         loader=PackageLoader("workbench.views"),
@@ -36,4 +37,7 @@ def _environment() -> Environment:
     )
     environment.globals.update(colours=COLOURS, marks=MARKS, criteria=CRITERIA, styled=True)
     environment.filters.update(clip=wording.clip, cell=lambda value, name="": to_typed(name, value))
+    environment.filters.update(
+        subject=reader.subject, rendered=texts.rendered, indented=texts.indented, marked=texts.marked
+    )
     return environment

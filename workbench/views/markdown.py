@@ -12,6 +12,7 @@ from workbench.cases.trials import FAILING
 from workbench.views import comparisons, results, runs
 from workbench.views.differences import Piece
 from workbench.views.html import MARKS
+from workbench.views.reader import subject
 from workbench.wording import clip, percent, points
 
 ROWS, CELL, PARAGRAPH = 10, 80, 1500
@@ -31,7 +32,7 @@ def run_markdown(run: MarkedRun) -> str:
         blocks += _table(f"Pass rate by {by}, worst first", [by, "passed", "95% interval"], rows, len(groups))
     failures = filter(results.is_failure, results.failures_first(run.shown, ROWS))
     rows = (
-        [_cell(row["id"]), _cell(row.get("input")), _answer(row["status"], row.get("output")), _cell(row.get("reason"))]
+        [_cell(row["id"]), _cell(subject(row)), _answer(row["status"], row.get("output")), _cell(row.get("reason"))]
         for row in failures
     )
     failed = sum(status in FAILING for status in run.shown["status"].to_pylist())
@@ -97,7 +98,7 @@ def _changed(comparison: PairedComparison, change: Movement) -> list[str]:
     listed = comparison.shown(change)
     if not listed:
         return []
-    cases = comparison.cases(listed[:ROWS]).to_pylist()
+    cases = [row | {"input": subject(row)} for row in comparisons.side_by_side(comparison.cases(listed[:ROWS]))]
     if change == "excluded":
         header = ["id", "input", "reason"]
         rows = [[_cell(case[name]) for name in header] for case in cases]

@@ -20,12 +20,16 @@ from workbench.cases.cells import to_cell
 from workbench.errors import WorkbenchError
 from workbench.store import disk
 from workbench.views import charts, comparisons, html, results, runs
+from workbench.views.attached import IN_A_REPORT
+from workbench.views.reader import subject
 from workbench.wording import quote
 
 BLOCK = 500
 """Rows are packed this many at a time, so that the browser never has much to do at once."""
 PAIRS_IN_DETAIL = 2_000
 """A pair's detail takes milliseconds to make. Later rows open to their whole text."""
+WITH_PICTURES = 200
+"""Later rows only name their files, so that a report stays small enough to send."""
 _SEARCHED = ("label", "category", "kind", "tags", "notes", "reason", "reason_before", "reason_after")
 
 
@@ -42,7 +46,10 @@ def run_report(run: MarkedRun) -> str:
     counts = Counter(row["status"] for row in rows)
     return _page(
         [run],
-        (Entry(row["status"], row, results.detail_html(row, styled=False)) for row in rows),
+        (
+            Entry(row["status"], row, results.detail_html(row, run.store.folder, _picture_size(place), styled=False))
+            for place, row in enumerate(rows)
+        ),
         {name: name for name in ("id", "repeat", "input", "expected", "label")}
         | {"output": "observed", "reason": "reason", "score": "score"},
         {by: charts.rates_chart(run, by) for by in runs.groupings(run)},
@@ -60,12 +67,18 @@ def comparison_report(comparison: PairedComparison) -> str:
     old, new = comparison.before.name, comparison.after.name
     listed = {change: comparison.on_request(change) for change in comparisons.CHANGES}
     found = [(change, case) for change, cases in listed.items() for case in cases]
-    rows = map(comparisons.with_errors, comparison.cases([case for _, case in found]).to_pylist())
+    rows = comparisons.side_by_side(comparison.cases([case for _, case in found]))
     groupings = runs.groupings(comparison.runs[-1]) if len(comparison.differences) else []
     return _page(
         comparison.runs,
         (
-            Entry(change, row, comparisons.detail_html(comparison, case) if place < PAIRS_IN_DETAIL else "")
+            Entry(
+                change,
+                row,
+                comparisons.detail_html(comparison, case, _picture_size(place), styled=False)
+                if place < PAIRS_IN_DETAIL
+                else "",
+            )
             for place, ((change, case), row) in enumerate(zip(found, rows, strict=True))
         ),
         {name: name for name in ("id", "input", "expected", "label")}
@@ -79,6 +92,10 @@ def comparison_report(comparison: PairedComparison) -> str:
         states={change: len(cases) for change, cases in listed.items()},
         empty="No case was fixed, broken or excluded.",
     )
+
+
+def _picture_size(place: int) -> int:
+    return IN_A_REPORT if place < WITH_PICTURES else 0
 
 
 def destination(path: str | os.PathLike[str]) -> Path:
@@ -128,7 +145,7 @@ def _blocks(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
 
 def _row(entry: Entry, columns: Iterable[str], groupings: Iterable[str]) -> list[Any]:
     """What the page's script reads: the state, the cells, the groups, and further text to search."""
-    row = entry.row
+    row = entry.row | {"input": subject(entry.row)}
     cells = [
         f"{row[name]:.3g}" if name == "score" and name in row else to_cell(name, row.get(name)) for name in columns
     ]

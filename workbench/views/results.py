@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 from workbench.analysis.runs import ROW_SHAPES
 from workbench.cases import columns
 from workbench.cases.trials import FAILING
-from workbench.views import html
+from workbench.store.folder import Folder
+from workbench.views import html, reader
+from workbench.views.attached import LEGIBLE
 from workbench.wording import dollars, seconds
 
 if TYPE_CHECKING:
@@ -32,17 +34,18 @@ def failures_first(table: pa.Table, limit: int) -> list[Row]:
     return columns.to_rows(table.take(sound.argsort(kind="stable")[:limit]), ROW_SHAPES)
 
 
-def about(row: Row) -> list[str]:
+def about(row: reader.Row) -> list[str]:
     """A case's id and the groups that it is in."""
     own = [row[name] for name in ("id", "label", "category", "kind", "difficulty") if name in row]
     return [*own, *row.get("tags", ())]
 
 
-def detail_html(row: Row, styled: bool = True) -> str:
+def detail_html(row: Row, folder: Folder, picture_size: int = LEGIBLE, styled: bool = True) -> str:
     """All of one result: what was asked, what came back, and each criterion's verdict."""
     writers = {"latency": seconds, "cost": dollars}
     taken = [write(row[name]) for name, write in writers.items() if name in row]
     facts = about(row) + taken
     if row.get("reused"):
         facts.append("reused")
-    return html.render("result.html", row=row, about=facts, styled=styled)
+    view = reader.read(row, folder, picture_size)
+    return html.render("result.html", view=view, fields=reader.fields([row]), about=facts, styled=styled)

@@ -122,6 +122,8 @@ def _costs(run: MarkedRun) -> list[str]:
         notes.append(f"Target: {_spending(spent)}")
     if usage.reused(table):
         notes.append("Reused outputs cost nothing new")
+    if spent := usage.user_usage(table):
+        notes.append(f"Simulated user: {_spending(spent)}")
     if spent := usage.judge_usage(table):
         notes.append(f"Judge: {_spending(spent)}")
     return notes

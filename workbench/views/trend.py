@@ -37,7 +37,7 @@ def table_html(shown: Sequence[Point], size: int, *, headed: bool) -> str:
 def trend_chart(shown: Sequence[Point]) -> Figure:
     """The line breaks where the set changed, since the rates on either side are of different cases."""
     trend = on_trend(shown)
-    changes = [at + 0.5 for at, (a, b) in enumerate(pairwise(trend)) if a.info.version != b.info.version]
+    changes = [at + 0.5 for at, (a, b) in enumerate(pairwise(trend)) if _set_of(a) != _set_of(b)]
     rates = [point.total.rate or 0 for point in trend]
     joined = sorted([*enumerate(rates), *((at, None) for at in changes)], key=lambda spot: spot[0])
     colour, few = html.COLOURS["pass"], len(trend) <= TICKS
@@ -88,7 +88,7 @@ def _statement(shown: Sequence[Point], size: int) -> tuple[str, list[str]]:
     trend, said = on_trend(shown), []
     if size > len(shown):
         said.append(f"The latest {len(shown):,} are shown; .to_frame() has them all.")
-    if len({point.info.version for point in trend}) > 1:
+    if len(set(map(_set_of, trend))) > 1:
         said.append("The set changed along the way: wb.compare(a, b) uses only the cases that two runs share.")
     if apart := len(shown) - len(trend):
         said.append(f"The trend leaves out {count(apart, 'run')}: hold-out, filtered, unfinished or unscored.")
@@ -96,3 +96,8 @@ def _statement(shown: Sequence[Point], size: int) -> tuple[str, list[str]]:
         return f"{count(size, 'run')}.", said
     last = trend[-1]
     return f"{count(size, 'run')}. The latest full one is {last.info.name}, at {tally(last.total)}.", said
+
+
+def _set_of(point: Point) -> tuple[str, str]:
+    """What a run's cases asked for: the set's version, and its rules for matching."""
+    return point.info.version, str(sorted(point.info.match.items()))

@@ -53,6 +53,7 @@ class CaseTable(EditableGrid):
             presets={**presets, "No criteria": self.lacks_criteria},
             empty="Type in the blank row to add a case, paste rows from a spreadsheet, or upload a file.",
             home=str(store.folder.path),
+            folder=store.folder,
         )
         self.saved: Callable[[], None] = lambda: None
         self._snapshot: Snapshot | None = None
@@ -67,7 +68,7 @@ class CaseTable(EditableGrid):
         return cases
 
     def detail(self, row: Row) -> str:
-        return views.detail_html(row)
+        return views.detail_html(row, self.store.folder)
 
     def lacks_criteria(self, row: Row) -> bool:
         return not has_criteria(row)
@@ -76,7 +77,11 @@ class CaseTable(EditableGrid):
         return "no criteria" if self.lacks_criteria(row) else ""
 
     def extras(self) -> Payload:
-        return {"blank": True, "note": f"{count(self._held_out, 'hold-out case')} not shown" if self._held_out else ""}
+        return {
+            "blank": True,
+            "drops": True,
+            "note": f"{count(self._held_out, 'hold-out case')} not shown" if self._held_out else "",
+        }
 
     def buttons(self) -> list[Button]:
         return [
@@ -111,6 +116,14 @@ class CaseTable(EditableGrid):
     def do_retire(self, action: Action) -> str:
         said = self._changed("Retired", changes := self.sheet.retire(self.ids(action)))
         return f"{said}: {quote(changes[0].after['input'], 40)}" if len(changes) == 1 else said
+
+    def do_drop(self, action: Action) -> str:
+        changes = self.sheet.drop(next(iter(action.keys), None), [(file.name, file.data) for file in action.files])
+        is_new = bool(changes) and changes[0].before is None
+        said = self._changed("Added" if is_new else "Saved", changes, reveal=is_new)
+        if not changes or (is_new and len(changes) < len(action.files)):
+            return f"{said + '. ' if said else ''}{count(len(action.files) - len(changes), 'file')} already there"
+        return said
 
     def reversed(self, step: Step) -> None:
         self.sheet.note_as_own(step.changes)

@@ -15,6 +15,7 @@ from workbench.widgets.sheet import Cells, new_key
 
 _WIDTHS = {"input": 260, "rubric": 220, "reference": 220, "notes": 200, "history": 180, "vars": 160, "checks": 160}
 _WIDTHS |= {"must_contain": 130, "must_not_contain": 140, "label": 160, "category": 130, "kind": 95, "difficulty": 95}
+_WIDTHS |= {"files": 170, "follow_ups": 200, "user_goal": 220}
 _ON_REQUEST = {"id", "reviewed", "split"}
 
 

@@ -37,7 +37,7 @@ class ExplorerTable(CaseTable):
         return [exploring.with_tips(row) if "status" in row else row for row in rows]
 
     def detail(self, row: Row) -> str:
-        return exploring.detail_html(row)
+        return exploring.detail_html(row, self.store.folder)
 
     def lacks_criteria(self, row: Row) -> bool:
         return super().lacks_criteria(row) and not self._session.scores.applies_to_all

@@ -10,8 +10,12 @@ import msgspec
 from traitlets import Dict, Int
 
 from workbench.cases.cells import to_typed
+from workbench.cases.files import is_stored
 from workbench.cases.schema import FIELDS
 from workbench.errors import WorkbenchError
+from workbench.store.attachments import path_of
+from workbench.store.folder import Folder
+from workbench.views.attached import THUMBNAIL, data_url
 from workbench.views.html import COLOURS, MARKS
 from workbench.widgets.bundled import Bundled
 from workbench.widgets.listing import Listing, Query, Row, Test, values_in
@@ -59,6 +63,11 @@ class Window(msgspec.Struct):
     """Rows that it needs wherever they are."""
 
 
+class Dropped(msgspec.Struct):
+    name: str
+    data: bytes
+
+
 class Action(msgspec.Struct):
     """What a person did, with the keys of the rows and the names of the columns as they were at that moment."""
 
@@ -79,6 +88,7 @@ class Action(msgspec.Struct):
     """A pasted text came from this table, so it is cells and nothing else."""
     copy: str = ""
     """The key for the first duplicate."""
+    files: list[Dropped] = []
     step: str | None = None
     """Names the change, so that it can be undone before it is confirmed."""
     window: Window = msgspec.field(default_factory=Window)
@@ -102,10 +112,11 @@ class Grid(Bundled):
         detail: Callable[[Row], str],
         presets: Mapping[str, Test],
         empty: str,
+        folder: Folder,
         home: str = "",
     ) -> None:
         super().__init__(home=home)
-        self.columns, self._detail, self._empty = columns, detail, empty
+        self.columns, self._detail, self._empty, self._folder = columns, detail, empty, folder
         self._listing = Listing([column.name for column in columns], presets)
         self._narrowed: str | None = None
         self._narrowings = 0
@@ -175,6 +186,9 @@ class Grid(Bundled):
         return {
             "block": [[to_typed(name, rows[key].get(name)) for name in payload["names"]] for key in payload["keys"]]
         }
+
+    def on_thumbnails(self, payload: Payload) -> Payload:
+        return {name: data_url(path_of(self._folder, name), THUMBNAIL) for name in payload["names"] if is_stored(name)}
 
     def on_choices(self, payload: Payload) -> Payload:
         """A column's values with their counts, and then the usual ones that no row has yet."""

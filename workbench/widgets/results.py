@@ -43,7 +43,7 @@ def results_grid(run: MarkedRun, table: pa.Table) -> Grid:
     shown = [
         Column("id", "id", 118),
         Column("repeat", "repeat", 65, shown=run.info.repeats > 1),
-        Column("input", "input", 190),
+        *_sent(table),
         Column("expected", "expected", 150, shown=2 * table["expected"].null_count <= table.num_rows),
         Column("label", "label", 160, choice=True),
         Column("output", "observed", 150),
@@ -56,10 +56,18 @@ def results_grid(run: MarkedRun, table: pa.Table) -> Grid:
     return Grid(
         {f"{row['id']}/{row['repeat']}": row | {"position": position} for position, row in enumerate(rows)},
         shown,
-        detail=lambda row: results.detail_html(results.row_at(table, row["position"])),
+        detail=lambda row: results.detail_html(results.row_at(table, row["position"]), run.store.folder),
+        folder=run.store.folder,
         presets={"Failures": results.is_failure},
         empty="This run has no results.",
     )
+
+
+def _sent(table: pa.Table) -> list[Column]:
+    """The input, unless only files or a goal are sent, and those where they are used."""
+    widths = {"files": 150, "user_goal": 190}
+    others = [Column(name, name, width) for name, width in widths.items() if table[name].null_count < table.num_rows]
+    return [Column("input", "input", 190, shown=not others or table["input"].unique().to_pylist() != [""]), *others]
 
 
 def show_comparison(comparison: PairedComparison) -> None:
@@ -86,12 +94,12 @@ def comparison_panel(comparison: PairedComparison) -> VBox:
 def changes_grid(comparison: PairedComparison) -> Grid:
     """A row for each case that was broken, fixed or excluded."""
     found = [(change, case) for change in comparisons.CHANGES for case in comparison.on_request(change)]
-    cells = comparison.cases([case for _, case in found]).to_pylist()
-    rows = [comparisons.with_errors(row) | {"change": change} for row, (change, _) in zip(cells, found, strict=True)]
+    table = comparison.cases([case for _, case in found])
+    rows = [row | {"change": change} for row, (change, _) in zip(comparisons.side_by_side(table), found, strict=True)]
     listed = {case.id: case for _, case in found}
     shown = [
         Column("change", "change", 102, chip=True),
-        Column("input", "input", 190),
+        *_sent(table),
         Column("expected", "expected", 150, shown=any(row["expected"] for row in rows)),
         Column("output_before", comparison.before.name, 150),
         Column("output_after", comparison.after.name, 150),
@@ -102,6 +110,7 @@ def changes_grid(comparison: PairedComparison) -> Grid:
         {row["id"]: row for row in rows},
         shown,
         detail=lambda row: comparisons.detail_html(comparison, listed[row["id"]]),
+        folder=comparison.runs[-1].store.folder,
         presets={change.capitalize(): partial(_is, change) for change in comparisons.CHANGES},
         empty="No case was fixed, broken or excluded.",
     )

@@ -9,12 +9,16 @@ from traitlets import List
 from workbench.analysis.review import mark_row, review_order
 from workbench.analysis.runs import MarkedRun
 from workbench.cases.cells import to_typed
+from workbench.cases.matching import with_match
+from workbench.cases.results import ANSWERED
 from workbench.cases.schema import CRITERIA, FIELDS, LABELS, TESTED, Case, differing, same_request
 from workbench.errors import WorkbenchError
 from workbench.store.case_store import CaseStore
+from workbench.store.folder import Folder
 from workbench.store.run_store import RunInfo, StoredRun
 from workbench.store.undo import Step
 from workbench.views import html
+from workbench.views.reader import read
 from workbench.views.results import Row, row_at
 from workbench.widgets import display
 from workbench.widgets.bundled import Bundled
@@ -23,7 +27,7 @@ from workbench.wording import count
 
 EDITABLE = ("label", *CRITERIA)
 # Named one by one, so that no column added later can give the verdict away.
-_BLIND = ("id", *TESTED, "output", "context", "trace", "notes")
+_BLIND = ("id", *TESTED, *ANSWERED, "opening", "stop_reason", "refusal", "notes")
 
 
 class Review:
@@ -38,7 +42,7 @@ class Review:
         """The outputs that have a mark and then the others, and where those begin. Equal repeats are there once."""
         order = self._order
         if self._run.info.repeats > 1:
-            columns = (self._run.table[name].take(order).to_pylist() for name in ("id", "output", "context", "trace"))
+            columns = (self._run.table[name].take(order).to_pylist() for name in ("id", *ANSWERED))
             first: dict[tuple[Any, ...], int] = {}
             for position, said in zip(order, zip(*columns, strict=True), strict=True):
                 first.setdefault(said, position)
@@ -94,7 +98,7 @@ class Review:
         case = self._case(row)
         return {
             "position": position,
-            "html": output_html(row, case, self._run.info),
+            "html": output_html(row, with_match(case, self._store.folder.match), self._run.info, self._store.folder),
             "previous": previous_html(row),
             "cells": {name: to_typed(name, case.get(name)) for name in EDITABLE},
             "passed": row["status"] == "pass" if "marked" in row else None,
@@ -175,15 +179,15 @@ class ReviewPanel:
         display.show(widget, static_html(self._run.info), repr(self))
 
 
-def output_html(row: Row, case: Case, info: RunInfo) -> str:
+def output_html(row: Row, case: Case, info: RunInfo, folder: Folder) -> str:
     """An output beside what was asked of it. The automatic verdict is left out until the row has a mark."""
     return html.render(
         "review.html",
-        row={name: row[name] for name in _BLIND if name in row},
+        view=read({name: row[name] for name in _BLIND if name in row}, folder),
         answered=row if "marked" in row else None,
         rubric=(info.judge or {}).get("rubric"),
         checks=[check["name"] for check in info.checks],
-        changed={name: case.get(name) for name in differing(case, row, CRITERIA)},
+        changed={name: case.get(name) for name in differing(case, row, (*CRITERIA, "match"))},
     )
 
 

@@ -9,7 +9,8 @@ from uuid import uuid4
 from workbench.cases.cells import from_typed, to_typed
 from workbench.cases.schema import FIELDS, Case, derive_id
 from workbench.errors import WorkbenchError
-from workbench.store import edits, records
+from workbench.formats.table import row_number
+from workbench.store import attachments, edits, records
 from workbench.store.case_store import CaseStore, Change
 from workbench.store.undo import Step, UndoStack
 from workbench.widgets.grid import CELL_LENGTH
@@ -65,7 +66,8 @@ class Sheet:
         new: dict[str, Case] = {}
         with self._store.folder.threads:
             current = self._store.current()
-            for (key, _), fields in zip(rows, cleaned([cells for _, cells in rows]), strict=True):
+            for (key, _), typed in zip(rows, cleaned([cells for _, cells in rows]), strict=True):
+                fields = attachments.attached(self._store.folder, typed)
                 if (id := self.id_of(key)) is None or (id != key and id not in current):  # Its addition was undone.
                     new[key] = fields
                 else:
@@ -87,8 +89,19 @@ class Sheet:
                 f"Nothing was added: the set has a case with the id {taken[0]!r}. To update cases, upload them as a "
                 "file. To add copies, leave out the id column."
             )
+        cases = attachments.all_attached(self._store.folder, cases, row_number)
         added = self._new_cases({str(at): case for at, case in enumerate(cases)})
         return self.did("the addition of", edits.edit(self._store, {}, added.values(), "table"))
+
+    def drop(self, key: str | None, files: Sequence[tuple[str, bytes]]) -> list[Change]:
+        """Files by name and content go to the case of this row. Without one, each becomes a case unless it is one."""
+        names = list(dict.fromkeys(attachments.attach(self._store.folder, *file) for file in files))
+        with self._store.folder.threads:
+            if key is not None and (id := self.id_of(key)) is not None:
+                had = self._store.current().get(id, {}).get("files", ())
+                return self.write([(key, {"files": "\n".join(dict.fromkeys([*had, *names]))})], {})
+            alone = {case["files"][0] for case in self._store.snapshot().cases if len(case.get("files", ())) == 1}
+            return self.write([(new_key(), {"files": name}) for name in names if name not in alone], {})
 
     def duplicate(self, ids: Sequence[str], first_key: str) -> list[Change]:
         originals = [edits.find(self._store.current(), id) for id in ids]
@@ -121,7 +134,7 @@ class Sheet:
         for key, fields in rows.items():
             if given := {name: value for name, value in fields.items() if value not in (None, "")}:
                 id = given.get("id") or derive_id(given)
-                if id in ids or id in current or "input" not in given:
+                if id in ids or id in current or given.keys().isdisjoint(("input", "files")):
                     id = edits.fresh_id()
                 ids.add(id)
                 cases[key] = self.defaults | given | {"id": id}

@@ -36,13 +36,14 @@ def show(batch: Batch) -> None:
 
 class SuggestionTable(EditableGrid):
     def __init__(self, batch: Batch, worker: Worker) -> None:
-        names = (*SENT, *CRITERIA, "kind", "label", "category", "notes")
+        names = (*(name for name in SENT if name != "files"), *CRITERIA, "kind", "label", "category", "notes")
         first, *others = (case_column(name, shown=name in ("input", "kind", "label")) for name in names)
         results = [replace(column, shown=False) for column in RESULT_COLUMNS]
         super().__init__(
             batch.steps,
             [replace(first, width=220), *results, *others, _NOVELTY],
-            detail=exploring.detail_html,
+            detail=lambda row: exploring.detail_html(row, batch.store.folder),
+            folder=batch.store.folder,
             presets={"Failures": is_failure},
             empty="No suggestions are waiting.",
         )

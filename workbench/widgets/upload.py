@@ -1,12 +1,13 @@
 """An uploaded file on its way into a set: how it is read, and what it would change."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from workbench.cases.schema import FIELDS, Case
 from workbench.errors import Interface, WorkbenchError
 from workbench.formats import headers, reading, sheets, sources
 from workbench.formats.table import FileOptions, Table
-from workbench.store import edits
+from workbench.store import attachments, edits
 from workbench.store.case_store import CaseStore, Change, Plan
 from workbench.store.records import Records, revised
 from workbench.views import cases as views
@@ -81,7 +82,8 @@ class Upload(Form):
         for column in table.columns:
             for name in filter(None, values.get(f"column {column}", "").split(" and ")):
                 asked.setdefault(name, []).append(column)
-        found = reading.interpret(table, asked)
+        self._found = reading.interpret(table, asked)
+        found = replace(self._found, cases=attachments.named(self._found.cases, self._found.place, self._store.folder))
         how = found.exported_from, found.fields, found.tabular, Interface.UPLOAD
         plan, current = edits.import_plan(self._store, found.cases, *how), self._store.current()
         retired = [id for id in edits.with_ids(found.cases) if "retired" in current.get(id, ())]
@@ -101,6 +103,7 @@ class Upload(Form):
                 raise WorkbenchError(
                     "Nothing was imported: it would overwrite other values than those shown. Look again."
                 )
+            attachments.all_attached(self._store.folder, self._found.cases, found.place)
             changes = self._store.change("extend", plan)
         shown = views.visible(changes)
         said = views.import_outcome(shown, len(found.cases), 0 if values.get("back") else retired)

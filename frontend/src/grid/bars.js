@@ -6,8 +6,6 @@ import { unsafeHTML } from "lit-html/directives/unsafe-html.js";
 import { button, count, float, isChord, number } from "../panel.js";
 import { newKey } from "./rows.js";
 
-const MOST_UPLOADED = 200 * 2 ** 20;
-
 export function openBars(grid) {
   const { root, rows, selection, status, query, steps } = grid;
   const $ = (selector) => root.querySelector(selector);
@@ -67,13 +65,7 @@ export function openBars(grid) {
   }
 
   function upload({ target }) {
-    const [file] = target.files;
-    if (!file) return;
-    if (file.size > MOST_UPLOADED) return grid.complain(`${file.name} is over 200 MB. Bring it in from a cell, with .extend(path).`);
-    const reader = new FileReader();
-    reader.onerror = () => grid.complain(`${file.name} cannot be read: ${reader.error.message}`);
-    reader.onload = async () => grid.complain((await grid.ask("upload", { name: file.name, data: reader.result.split(",")[1] ?? "" })).problem);
-    reader.readAsDataURL(file);
+    if (target.files.length) grid.files.upload(target.files[0]);
     target.value = "";
   }
 
@@ -204,7 +196,7 @@ export function openBars(grid) {
       <div class="wb-bar wb-foot">
         <span>${facts.join(" · ")}</span>
         ${refused.length ? html`<span class="wb-unsaved">${button(`${count(refused.length, "cell")} not saved`, () => goToRefused(refused))}</span>` : nothing}
-        <span role="status" class="wb-end ${problem ? "wb-problem" : ""}">${problem || (status.slow && !grid.editor.isOpen() ? waiting : grid.editor.hint() || status.said)}</span>
+        <span role="status" class="wb-end ${problem && !grid.files.hint() ? "wb-problem" : ""}">${grid.files.hint() || problem || (status.slow && !grid.editor.isOpen() ? waiting : grid.editor.hint() || status.said)}</span>
       </div>
       ${view.detail ? html`<div class="wb-detail ${status.detailOf === selection.cursor.key ? "" : "wb-outdated"}" tabindex="0">${unsafeHTML(view.detail)}</div>` : nothing}`;
   }

@@ -48,12 +48,12 @@ export function openCells(grid) {
     };
     return html`<div role="gridcell" class=${classMap(state)} data-name=${name} aria-selected=${selection.has(key, name)} title=${draft?.problem ?? row?.tips?.[name] ?? nothing}><div dir="auto">${
       flag ? html`<span class="wb-flag">${flag}</span>` : nothing
-    }${mark ? html`<b class="wb-chip" style=${styleMap({ background: colour })}>${mark}</b>` : nothing}${text || (name === "input" ? html`<i>${hint}</i>` : "")}</div></div>`;
+    }${mark ? html`<b class="wb-chip" style=${styleMap({ background: colour })}>${mark}</b>` : nothing}${(text && name === "files" ? grid.files.cell(text) : text) || (name === "input" ? html`<i>${hint}</i>` : "")}</div></div>`;
   }
 
   function row(key, columns) {
     const place = rows.place(key);
-    const state = { "wb-row": true, "wb-chosen": selection.hasRow(key), "wb-gone": rows.loaded(key)?.gone };
+    const state = { "wb-row": true, "wb-chosen": selection.hasRow(key), "wb-gone": rows.loaded(key)?.gone, "wb-target": grid.files.isTarget(key) };
     return html`<div role="row" class=${classMap(state)} aria-rowindex=${place + 1} .key=${key} style=${styleMap({ top: `${place * ROW - top + top / stretch()}px` })}>
       <div role="rowheader">${key === rows.blank ? "+" : place + 1}</div>
       ${repeat(columns, ({ name }) => name, (column, at) => cell(key, column, at))}

@@ -4,6 +4,7 @@ import { count, openPanel } from "../panel.js";
 import { openBars } from "./bars.js";
 import { openCells } from "./cells.js";
 import { openEditor } from "./editor.js";
+import { openFiles } from "./files.js";
 import { listenToKeys } from "./keys.js";
 import { cellKey, isNew, newKey, Rows } from "./rows.js";
 import { Selection } from "./selection.js";
@@ -24,6 +25,7 @@ export async function grid(widget) {
   const cells = (grid.cells = openCells(grid));
   const editor = (grid.editor = openEditor(grid));
   const bars = (grid.bars = openBars(grid));
+  const files = (grid.files = openFiles(grid));
   let scope, patience;
   let entered = false; // Until the person comes into the table, it stays at its first row.
 
@@ -34,6 +36,7 @@ export async function grid(widget) {
     cells.drawn();
     editor.drawn();
     bars.drawn();
+    files.drawn();
     const behind = rows.view.revision < widget.model.get("revision") || status.detailOf !== selection.cursor.key;
     if (!unanswered.size && !status.trouble && (behind || cells.near().some(rows.isMissing))) act({ name: "look" });
   }

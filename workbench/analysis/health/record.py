@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from workbench.analysis.health.finding import Finding, about
 from workbench.analysis.runs import MarkedRun
 from workbench.cases import columns
-from workbench.cases.schema import SHAPES, TESTED, Case
+from workbench.cases.matching import with_match
+from workbench.cases.schema import TESTED, TESTED_SHAPES, Case
 from workbench.cases.selection import select
 from workbench.errors import WorkbenchError
 from workbench.store.case_store import CaseStore
@@ -20,7 +21,7 @@ from workbench.store.run_store import StoredRun
 from workbench.wording import count, tell
 
 LATEST_RUNS, STALE_DAYS = 10, 90
-_TESTED = {name: SHAPES[name] for name in ("id", *TESTED)}
+_TESTED = {name: TESTED_SHAPES[name] for name in ("id", *TESTED)}
 
 
 def findings(store: CaseStore, cases: Sequence[Case], runs: Sequence[StoredRun]) -> Iterator[Finding]:
@@ -76,7 +77,10 @@ def _statuses(store: CaseStore, cases: Sequence[Case], runs: Sequence[StoredRun]
     """For each of the latest full runs, the verdicts on the dev cases that are today as they were then."""
     rescored = {run.info.rescored_from for run in runs}
     full = [run for run in runs if run.info.full and run.info.id not in rescored]
-    today = _keys(columns.to_table(select(cases, split="dev"), _TESTED)).combine_chunks()
+    rules = store.folder.match
+    today = _keys(
+        columns.to_table([with_match(case, rules) for case in select(cases, split="dev")], _TESTED)
+    ).combine_chunks()
     for run in full[-LATEST_RUNS:]:
         try:
             table = MarkedRun(store, StoredRun(run.path, run.info)).table

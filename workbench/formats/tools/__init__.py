@@ -29,7 +29,8 @@ def translated(table: Table, asked: dict[str, list[str]]) -> tuple[str | None, T
     if reader.input_in_vars and any("vars" in row and "input" not in row for row in rows):
         _take_input_from_vars(table, rows, asked)
     result = Table.of_rows(table.name, rows, lambda at: _place(table, origins[at]))
-    return reader.tool, replace(table, columns=result.columns, place=result.place)
+    made = result.columns.keys() - table.columns.keys()
+    return reader.tool, replace(table, columns=result.columns, place=result.place, translated=made)
 
 
 def _translated_rows(reader: Reader, source: Source, asked: dict[str, list[str]]) -> tuple[list[Row], list[str | int]]:

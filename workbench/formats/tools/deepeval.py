@@ -15,11 +15,12 @@ from workbench.wording import quote
 
 _GOLDEN = Keys(
     "a golden",
-    "turns expected_outcome expected_tools expected_labels expectations additional_metadata comments",
+    "turns scenario user_description expected_outcome expected_tools expected_labels expectations"
+    " additional_metadata comments",
     "name source_file custom_column_key_values actual_output retrieval_context tools_called token_cost"
     " completion_time input_token_count output_token_count multimodal",
 )
-_TOOL = Keys("an expected tool", "name", "description reasoning type")
+_TOOL = Keys("an expected tool", "name input_parameters", "description reasoning type")
 _EXPECTATIONS = Keys("the expectations", "must must_not", reported="model eval_mode")
 
 
@@ -36,24 +37,28 @@ def from_golden(row: Row, source: Source) -> Iterator[Row]:
         parts.append(unsupported("an image or a PDF in the input"))
     if turns := unpacked(take(row, "turns")):
         parts.append(conversation(turns if isinstance(turns, list) else [turns], source))
-    elif row.get("scenario") and not row.get("input"):
-        parts += [{"input": ""}, unsupported("a simulated conversation")]
+    if row.get("scenario") and not row.get("input"):
+        goal, person = take(row, "scenario"), take(row, "user_description")
+        parts.append({"input": "", "user_goal": f"{goal}\n\nAbout the user: {person}" if person else goal})
     if outcome := take(row, "expected_outcome"):
         parts.append({"rubric": outcome})
     yield joined(row, *parts)
 
 
 def _tools(given: Any, source: Source) -> Case:
-    """Our check reads names, so arguments, a result or a turn make the expectation unsupported."""
+    """A result or a turn makes the expectation unsupported, since our check reads names and arguments."""
     if isinstance(given, str):
         given = [name.strip() for name in re.split(r"[|,;\n]", given) if name.strip()]
     calls = [
         {"name": call} if isinstance(call, str) else call for call in (given if isinstance(given, list) else [given])
     ]
-    names = [call["name"] for call in calls]
-    parts = [check("tools", "expected_tools", called=names), *(source.unmet(_TOOL, call) for call in calls)]
-    if len(set(names)) < len(names):
-        parts.append(unsupported(f"several calls to one tool in {quote(names, 200)}"))
+    uses = [
+        {"name": call["name"], "args": args} if (args := take(dict(call), "input_parameters")) else call["name"]
+        for call in calls
+    ]
+    parts = [check("tools", "expected_tools", called=uses), *(source.unmet(_TOOL, call) for call in calls)]
+    if any(uses.count(use) > 1 for use in uses):
+        parts.append(unsupported(f"several calls to one tool in {quote(uses, 200)}"))
     return joined(*parts, {"meta": {"expected_tools": calls}} if any(parts[1:]) else {})
 
 

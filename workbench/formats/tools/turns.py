@@ -8,7 +8,7 @@ from workbench.cases.schema import Case
 from workbench.formats.shapes import chat, joined, unsupported
 from workbench.formats.table import Row
 from workbench.formats.tools.keys import Keys, Source, take
-from workbench.wording import count, quote
+from workbench.wording import quote
 
 _ROLES = {"human": "user", "ai": "assistant", **{role: role for role in ("user", "assistant", "system", "tool")}}
 _TURN = Keys(
@@ -28,8 +28,7 @@ def conversation(written: list[Any], source: Source) -> Case:
     """The last turn to be answered is the input. What followed it is the application's own, and is no criterion."""
     if all(isinstance(turn, str) for turn in written):
         first, *later = written
-        unsent = unsupported(f"{count(len(later), 'further turn')} by the user, {quote(later, 200)}")
-        return {"input": first} | ({"meta": {"further_turns": later}, **unsent} if later else {})
+        return {"input": first} | ({"follow_ups": later} if later else {})
     if not is_conversation(written):
         raise ValueError(f"{quote(written)} is not a conversation. Give each turn a role and content")
     turns = [fields_of(turn) | {"role": _role(turn)} for turn in written]
@@ -43,14 +42,18 @@ def conversation(written: list[Any], source: Source) -> Case:
 
 
 def from_turns(row: Row, source: Source) -> Iterator[Row]:
-    """As in MT-Bench, where `reference` is a list with an answer for each turn."""
+    """As in MT-Bench, where `reference` has an answer for each turn. Only the last reply is graded by one."""
     source.report_columns(_ROW, row)
     turns = unpacked(take(row, "turns"))
     if not turns:
         raise ValueError("it has no turns. Give it one")
     if isinstance(references := unpacked(row.get("reference")), list) and references:
-        later = {"meta": {"further_references": references[1:]}} if references[1:] else {}
-        row = joined(row | {"reference": references[0]}, later)
+        *earlier, last = references
+        if isinstance(turns, list) and len(references) < len(turns) and all(isinstance(turn, str) for turn in turns):
+            earlier, last = references, None
+        row = joined(row | {"reference": last}, {"meta": {"earlier_references": earlier}} if earlier else {})
+        if any(earlier):
+            source.say("Only the reference for the last turn is a criterion. Those for earlier turns went to meta.")
     yield joined(row, conversation(turns if isinstance(turns, list) else [turns], source))
 
 
