@@ -29,12 +29,14 @@ export function openFiles(grid) {
   const upload = (file) => send([file], async ([content]) => grid.complain((await grid.ask("upload", content)).problem));
 
   function cell(text) {
-    return text.split("\n").map((name) => {
+    const names = text.split("\n");
+    const chips = names.map((name) => {
       const [, stem, suffix] = name.match(STORED) ?? [];
       if (stem && !thumbnails.has(name)) wanted.add(name);
       const picture = thumbnails.get(name);
-      return html`<span class="wb-file">${picture ? html`<img src=${picture} alt="" draggable="false" />` : nothing}<span>${stem ? stem + suffix : name}</span></span>`;
+      return html`<span class="wb-file">${picture ? html`<img src=${picture} alt="" draggable="false" />` : nothing}${picture && names.length > 1 ? nothing : html`<span>${stem ? stem + suffix : name}</span>`}</span>`;
     });
+    return html`<span class="wb-files-cell">${chips}</span>`;
   }
 
   // A few at a time, and only those still in sight, so that an edit never waits long behind them.
