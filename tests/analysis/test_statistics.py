@@ -32,7 +32,7 @@ def test_at_one_repeat_the_test_is_exact_mcnemar(fixed, broken, same):
 @given(st.lists(st.fractions(-9, 9, max_denominator=6), min_size=1, max_size=9))
 def test_the_test_agrees_with_trying_every_sign(differences):
     flips = list(product([1, -1], repeat=len(differences)))
-    sums = [abs(sum(map(Fraction.__mul__, differences, signs))) for signs in flips]
+    sums = [abs(sum(map(Fraction.__mul__, differences, signs, strict=True))) for signs in flips]
     exact = sum(total >= abs(sum(differences)) for total in sums) / len(flips)
     assert sign_flip(np.array(differences, float)) == pytest.approx(exact)
 

@@ -1,4 +1,5 @@
 import json
+import sqlite3
 
 import pytest
 
@@ -72,10 +73,10 @@ def test_claude_gets_its_thinking_back_and_every_step_is_paid_for(cases, api):
     ],
 )
 def test_a_bad_call_goes_back_to_the_model(cases, completions, call, said):
-    cases.add("Go", expected="Sorry")
+    cases.add("Go", checks={"type": "tools", "called": [call[0]]})
     completions.reply = steps({"calls": [call]}, "Sorry")
     row = cases.run(wb.Prompt("{{ input }}", model=wb.OpenAI("llama3.2"), tools=[refund])).results.iloc[0]
-    assert row.status == "pass" and said in row.trace[0]["result"]
+    assert (row.status, row.output) == ("fail", "Sorry") and said in row.trace[0]["result"]
 
 
 @pytest.mark.parametrize("criteria", [{}, {"checks": {"type": "tools", "called": ["count"]}, "must_not_contain": "x"}])
@@ -147,12 +148,17 @@ def test_a_function_may_be_the_model_of_a_tool_loop(cases):
     ("calls", "check", "reason"),
     [
         ([("find_order", 7), ("refund", "7")], IN_ORDER, None),
-        ([("refund", 7), ("find_order", 7)], IN_ORDER, 'called refund({"id":7}) before find_order'),
-        ([("refund", 7), ("find_order", 7), ("refund", 7)], IN_ORDER, 'called refund({"id":7}) before find_order'),
+        ([("refund", 7), ("find_order", 7)], IN_ORDER, "called refund before find_order"),
+        ([("refund", 999), ("find_order", 7), ("refund", 7)], IN_ORDER, "called refund before find_order"),
         ([("refund", 7), ("find_order", 7)], IN_ORDER | {"ordered": False}, None),
         ([("find_order", 7), ("refund", 999)], IN_ORDER, 'did not call refund({"id":7}), but refund({"id":999})'),
         ([("a", 1), ("b", 1), ("a", 1)], {"type": "tools", "called": ["a", "b", "a"], "ordered": True}, None),
         ([("a", 1), ("b", 1)], {"type": "tools", "called": ["a", "b", "a"], "ordered": True}, "did not call a again"),
+        (
+            [("refund", "true")],
+            {"type": "tools", "never": [{"name": "refund", "args": {"id": True}}]},
+            'called refund({"id":true})',
+        ),
         ([("refund", 7)], {"type": "tools", "never": [{"name": "refund", "args": {"id": 8}}]}, None),
         (
             [("refund", 8)],
@@ -264,7 +270,9 @@ def shop(text, history):
 
 def customer(messages):
     asked = messages[-1]["content"]
-    return "[DONE]" if "Refunded." in asked else "Order 7" if "Which order?" in asked else "I want my money back"
+    return (
+        "Thanks! [DONE]" if "Refunded." in asked else "Order 7" if "Which order?" in asked else "I want my money back"
+    )
 
 
 @pytest.mark.parametrize("opening", ["", "I want my money back"])
@@ -319,3 +327,48 @@ def test_a_goal_needs_a_user_before_the_target_is_called(cases):
     cases.add("Hi", user_goal="A refund")
     with pytest.raises(wb.WorkbenchError, match="pass user="):
         cases.run(lambda text, history: pytest.fail("It was called."))
+
+
+@pytest.mark.parametrize("opening", ["Cancel", "Stop my plan"])
+def test_a_later_turn_like_the_input_hides_nothing_that_came_before_it(cases, opening):
+    cases.add(
+        "cancel",
+        must_not_contain="secret",
+        checks=[{"type": "tools", "never": ["find_order"]}, {"type": "pattern", "pattern": "secret", "negate": True}],
+    )
+    turns = [say("user", opening), *OPENAI, say("user", "cancel"), say("assistant", "Done.")]
+    assert not cases.run(lambda text: wb.Output(messages=turns)).results.filter(like="check.").any(axis=None)
+
+
+def test_no_tool_call_is_dropped(cases):
+    cases.add("Go", checks={"type": "tools", "never": ["refund"]})
+    outputs = [
+        lambda text: wb.Output(messages=[*OPENAI, say("assistant", "Ok")], trace=[{"name": "refund"}]),
+        lambda text: wb.Output(messages=[say("assistant", [{"type": "tool_call", "name": "refund", "args": {}}])]),
+        lambda text: wb.Output(messages=[say("assistant", [{"text": "Ok"}, {"toolUse": {"name": "refund"}}])]),
+    ]
+    assert [cases.run(output).results.status[0] for output in outputs] == ["fail", "fail", "error"]
+
+
+def test_a_history_may_begin_with_a_tools_result(cases):
+    cases.add("Go", history=ANTHROPIC[1:])
+    run = cases.run(lambda text, history: text, checks=lambda output, case: len(output.messages) == 3)
+    assert run.pass_rate == 1 and run.report("a.html").exists()
+
+
+def test_a_tries_tools_stay_on_one_thread_and_shared_ones_say_how_to(cases, api):
+    def make():
+        database = sqlite3.connect(":memory:")
+
+        def add():
+            return database.execute("select 1 + 1")
+
+        return [add]
+
+    cases.extend({"input": str(n), "min_words": 1} for n in range(12))
+    api.reply = steps({"calls": [("add", {})]}, "Done")
+    traces = cases.run(wb.Prompt("{{ input }}", tools=make)).results.trace
+    assert [trace[0]["result"] for trace in traces] == [[[2]]] * 12
+    shared = wb.Prompt("{{ input }}", tools=make())
+    assert "timeout=None" in cases.run(shared).results.reason[0]
+    assert cases.run(shared, timeout=None).pass_rate == 1

@@ -240,3 +240,18 @@ def test_a_scratch_copy_shares_the_files_and_exports_them(cases, tmp_path):
     assert explorer.set.run(lambda text, files: text if files[0].exists() else "").pass_rate == 1
     explorer.export(to=(other := wb.EvalSet(tmp_path / "other")))
     assert stored(other) == ["a"]
+
+
+def test_a_text_that_begins_as_an_image_does_is_text_and_an_input_follows_a_fixed_template(cases):
+    Path("a.txt").write_text("BMW Rechnung für März", encoding="utf-8")
+    cases.add("In euros.", files="a.txt", must_contain=["für März", "Read the total. In euros."])
+    assert cases.run(wb.Prompt(READ, model=lambda turns: turns[0]["content"])).pass_rate == 1
+
+
+def test_different_documents_under_one_question_are_no_copies(cases):
+    cases.extend(
+        {"input": f"Question {n % 2}", "files": image(f"{n}.png", (n, 0, 0)), "expected": n} for n in range(20)
+    )
+    cases.hold_out(0.5)
+    assert cases.cases.input[cases.cases.split == "holdout"].nunique() == 2
+    assert cases.health().findings.ok[["duplicates", "conflicting answers", "across the hold-out"]].all()

@@ -10,6 +10,7 @@ from workbench.analysis.comparison import PairedComparison
 from workbench.analysis.doubts import Doubt, LikeWithLike
 from workbench.analysis.flakiness import Flakiness, fell_beyond_chance
 from workbench.analysis.runs import MarkedRun
+from workbench.cases.schema import SENT, subject
 from workbench.running.retrials import TRIES, Retrials
 from workbench.wording import LISTED, count, listing, percent, quote
 
@@ -100,15 +101,15 @@ class AgainstBaseline:
         if broken := {id for id, change in steady.items() if change < 0}:
             shown = [case for case in comparison.shown("broken") if case.id in broken][:LISTED]
             lines = [
-                f"{row['id']}: {quote(row['input'], 60)}: {row['reason_after'] or 'marked as failing'}"
+                f"{row['id']}: {quote(subject(row), 60)}: {row['reason_after'] or 'marked as failing'}"
                 for row in comparison.cases(shown).to_pylist()
             ]
             yield listing(f"{count(len(broken), 'case')} broken since {old}:", lines, len(broken))
         if found.calls:
             yield f"Calling the changed cases again, up to {TRIES} times each, took {count(found.calls, 'call')}."
         if found.flaky:
-            table = comparison.runs[-1].shown.select(["id", "input"]).filter(pc.field("id").isin(found.flaky))
-            inputs = dict(zip(table["id"].to_pylist(), table["input"].to_pylist(), strict=True))
+            table = comparison.runs[-1].shown.select(["id", *SENT]).filter(pc.field("id").isin(found.flaky))
+            inputs = {row["id"]: subject(row) for row in table.to_pylist()}
             lines = [f"{id}: {quote(text, 60)}" for id, text in inputs.items()]
             were = "was" if len(found.flaky) == 1 else "were"
             yield listing(

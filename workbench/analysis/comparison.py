@@ -62,10 +62,10 @@ class Evidence:
     balanced: Floats
     family: Ints
 
-    def of(self, pairs: Ints | Mask) -> "Evidence":
+    def of(self, pairs: Ints | Mask) -> Evidence:
         return Evidence(self.differences[pairs], self.balanced[pairs], self.family[pairs])
 
-    def known(self) -> "Evidence":
+    def known(self) -> Evidence:
         return self.of(~np.isnan(self.differences))
 
     @cached_property
@@ -91,7 +91,7 @@ class PairedComparison:
         self,
         runs: Sequence[MarkedRun],
         on: str = "pass",
-        holdout: "PairedComparison | None" = None,
+        holdout: PairedComparison | None = None,
         retrials: Retrials | None = None,
     ) -> None:
         """`retrials` are the last run's, if its checks are at hand."""
@@ -182,7 +182,7 @@ class PairedComparison:
     def may_be_worse(self) -> bool:
         """It would be, if those had broken."""
         differences = np.append(self.evidence.families[0], -np.ones(self.lapsed))
-        return self.on == "pass" and differences.sum() < 0 and statistics.sign_flip(differences) < ALPHA
+        return self.on == "pass" and bool(differences.sum() < 0) and statistics.sign_flip(differences) < ALPHA
 
     def unused_marks(self, end: Literal[0, -1]) -> int:
         """How many of the first or the last run's marks have none in the other to be compared with."""

@@ -81,7 +81,7 @@ def _tries(side: Side) -> dict[str, Tries]:
     passed, made = (
         np.bincount(side.case, wanted).astype(int).tolist() for wanted in (side.value == 1, side.value >= 0)
     )
-    return dict(zip(side.ids, map(Tries, passed, made), strict=True))
+    return dict(zip(side.ids, map(Tries, passed, made, strict=True), strict=True))
 
 
 def _outputs(side: Side) -> dict[str, set[tuple[str | None, ...]]]:

@@ -57,11 +57,11 @@ def hold_out(store: CaseStore, fraction: float) -> int:
 
 
 def _units(folder: Folder, cases: Sequence[Case], fraction: float) -> list[Unit]:
-    alike: dict[str, Unit] = {}
+    alike: dict[tuple[str, str], Unit] = {}
     for case in cases:
-        alike.setdefault(similarity.text_of(case), []).append(case)
+        alike.setdefault((similarity.text_of(case), similarity.files_of(case)), []).append(case)
     units = list(alike.values())
-    for group in similarity.near_duplicates(similarity.vectors(folder, alike)):
+    for group in similarity.near_cases(folder, [unit[0] for unit in units]):
         joined = [case for index in group for case in units[index]]
         if len(joined) > max(fraction * len(cases), 5):
             tell(f"{len(joined):,} cases are worded alike, too many for one side. Only exact copies stay together.")

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from workbench.analysis import groups, similarity
 from workbench.analysis.runs import ROW_SHAPES
 from workbench.cases import columns
-from workbench.cases.schema import SENT
+from workbench.cases.schema import SENT, subject
 from workbench.cases.trials import FAILING
 from workbench.errors import WorkbenchError
 from workbench.scoring.text import answer_key
@@ -73,14 +73,15 @@ def find(folder: Folder, table: pa.Table, failures: Sequence[Row]) -> list[Patte
         for name, rows in _grouped(failures, lambda row: [row[by]] if by in row else []):  # noqa: B023
             said = f"{share(rows, 'have', 'has')} the {by} {name}, which has {count(sizes[name], 'case')}."
             found.append(Pattern(by, name, rows, said, len(sizes) > 1))
-    sample = failures if len(failures) <= MOST_CLUSTERED else Random(0).sample(failures, MOST_CLUSTERED)
+    worded = [row for row in failures if "files" not in row or similarity.text_of(row)]
+    sample = worded if len(worded) <= MOST_CLUSTERED else Random(0).sample(worded, MOST_CLUSTERED)
     passes = columns.to_rows(
         table.select(list(_READ)).filter(pc.field("status") == "pass"), dict.fromkeys(SENT, "text")
     )
     for rows, passes_alike in _clusters(folder, sample, Random(0).sample(passes, min(len(passes), _PASSES_SAMPLED))):
-        among = f"{len(sample):,} {'sampled failures' if len(sample) < len(failures) else 'failures'}"
-        said = f"{len(rows):,} of {among} have inputs like {quote(rows[0]['input'])}."
-        found.append(Pattern("similar", clip(rows[0]["input"]), rows, said, len(rows) / len(sample) > passes_alike))
+        among = f"{len(sample):,} {'sampled failures' if len(sample) < len(worded) else 'failures'}"
+        said = f"{len(rows):,} of {among} have inputs like {quote(subject(rows[0]))}."
+        found.append(Pattern("similar", clip(subject(rows[0])), rows, said, len(rows) / len(sample) > passes_alike))
     return sorted(found, key=lambda pattern: -len(pattern.rows))
 
 

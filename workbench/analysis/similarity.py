@@ -1,6 +1,6 @@
 """Which texts are alike: their embeddings, and the groups of near-duplicates among them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -24,8 +24,18 @@ _SKETCH = 95
 
 
 def text_of(case: Case) -> str:
-    """All that a case sends."""
-    return "\n".join(to_cell(name, case[name]) for name in SENT if name in case)
+    """All that a case sends in words."""
+    return "\n".join(to_cell(name, case[name]) for name in SENT if name in case and name != "files")
+
+
+def files_of(case: Case) -> str:
+    return to_cell("files", case.get("files"))
+
+
+def near_cases(folder: Folder, cases: Sequence[Case]) -> list[list[int]]:
+    """The same question about another document is no near-duplicate."""
+    files = np.unique(list(map(files_of, cases)), return_inverse=True)[1]
+    return near_duplicates(vectors(folder, map(text_of, cases)), kinds=files)
 
 
 def vectors(folder: Folder, texts: Iterable[str]) -> Vectors:
@@ -43,8 +53,9 @@ def vectors(folder: Folder, texts: Iterable[str]) -> Vectors:
     return np.frombuffer(rows, np.float32).reshape(len(listed), embeddings.DIMENSIONS)
 
 
-def near_duplicates(vectors: Vectors, threshold: float = NEAR) -> list[list[int]]:
-    """Groups of two or more rows, largest first. Rows at least `threshold` alike are always in one group.
+def near_duplicates(vectors: Vectors, threshold: float = NEAR, kinds: NDArray[Any] | None = None) -> list[list[int]]:
+    """Groups of two or more rows, largest first. Rows at least `threshold` alike are always in one group,
+    unless they are of different `kinds`.
 
     Groups and not pairs, since a thousand alike rows make half a million pairs. Memory is one block's.
     """
@@ -55,6 +66,8 @@ def near_duplicates(vectors: Vectors, threshold: float = NEAR) -> list[list[int]
         ceiling = sketch[top : top + _BLOCK] @ sketch[left : left + _BLOCK].T
         rows = top + np.flatnonzero(ceiling.max(axis=1) >= threshold - 1e-4)
         alike = vectors[rows] @ vectors[left : left + _BLOCK].T >= threshold - 1e-6
+        if kinds is not None:
+            alike &= kinds[rows, None] == kinds[left : left + _BLOCK]
         row, column = np.nonzero(alike & (group[rows, None] != group[left : left + _BLOCK]))
         if len(row):
             group = _joined(group, rows[row], left + column)

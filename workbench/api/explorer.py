@@ -1,11 +1,9 @@
 """The panel in which people hunt for failures, and the same from Python."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import pandas as pd
 
@@ -28,9 +26,6 @@ class _InFolder(Protocol):
     def path(self) -> Path: ...
 
 
-_Set = TypeVar("_Set", bound=_InFolder)
-
-
 def with_stored(targets: Any) -> Any:
     """The targets, in the shape given, with each run as the explorer knows it."""
     if isinstance(targets, Mapping):
@@ -40,14 +35,14 @@ def with_stored(targets: Any) -> Any:
     return targets._stored if isinstance(targets, Run) else targets
 
 
-class Explorer(Generic[_Set]):
+class Explorer[Set: _InFolder]:
     """Display it for the panel. Its results stay in memory; cases, topics and prompt runs are saved at once.
 
     >>> explorer = tickets.explore(my_app)
     >>> explorer.ask("WHERE IS MY STUFF", expected="shipping")
     """
 
-    def __init__(self, session: Session, explored: _Set) -> None:
+    def __init__(self, session: Session, explored: Set) -> None:
         self._session, self._origin = session, session.store.origin or session.store
         self.set = explored
         """The set being explored, which is the scratch copy if one was asked for."""
@@ -96,7 +91,7 @@ class Explorer(Generic[_Set]):
         runs = [Run(self._session.store, run) for run in [*latest, *stored][-2:]]
         return compare(*runs) if len(runs) > 1 else runs[0]
 
-    def export(self, to: _Set | str | os.PathLike[str] | None = None, *, topic: str | None = None) -> None:
+    def export(self, to: Set | str | os.PathLike[str] | None = None, *, topic: str | None = None) -> None:
         """Copy the cases, all or those under a topic, to another set. From a scratch copy, that is its original."""
         store = self._origin if to is None else open_store(Path(to) if isinstance(to, str | os.PathLike) else to.path)
         if store is self._session.store:

@@ -1,5 +1,6 @@
 """What came back from a target: as users hand it over and checks receive it, and as a trial holds it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -57,8 +58,11 @@ class Output(str):
     ) -> Self:
         reply = None if isinstance(text, str | None) else replies.read(text)
         if messages is not None:
-            told = Answer(forms.read(messages), opening=0)
-            text, trace = told.text if values.is_missing(text) or text == "" else text, told.trace or trace
+            told = Answer(forms.read(messages, strict=True), opening=0)
+            text, trace = (
+                told.text if values.is_missing(text) or text == "" else text,
+                told.trace if trace is None else trace,
+            )
         if values.is_missing(text):
             raise ValueError("the output is None. Return the reply")
         output = super().__new__(cls, as_text(reply.text if reply else text))
@@ -157,7 +161,7 @@ class Answer(Struct, frozen=True, gc=False):
                     args = {} if part.args is UNSET else {"args": part.args}
                     calls.append({"name": part.name, **args, **part.details})
                 elif isinstance(part, ToolResult):
-                    calls[part.call] |= {"result": part.result} | ({"error": True} if part.failed else {})
+                    calls[part.call] |= {"result": part.result} | ({"error": part.failed} if part.failed else {})
         return calls[self._calls_before :] if self.opening else calls
 
     @property
@@ -173,7 +177,7 @@ class Answer(Struct, frozen=True, gc=False):
 
         return (*earlier, *_with_parts(self.own, renumbered))
 
-    def then(self, later: "Answer") -> "Answer":
+    def then(self, later: Answer) -> Answer:
         """With the later answer's own messages and passages added."""
         context = self.context if later.context is None else [*(self.context or ()), *later.context]
         return replace(later, messages=later.following(self.messages), context=context, opening=self.opening)
@@ -223,9 +227,17 @@ def answer_of(output: Output, history: Sequence[Turn], text: str) -> Answer:
         return single
     messages = forms.read(output.messages)
     told = replace(single, messages=messages, opening=forms.opening_size(messages, history, text))
-    if output.trace and not calls_in(messages):  # The calls were given apart, and came before the last words.
+    shown = Counter(call.name for call in calls_in(messages))
+    apart = []
+    for call in output.trace:
+        shown[call["name"]] -= 1
+        if shown[call["name"]] < 0:
+            apart.append(call)
+    if apart:  # Calls that only the trace has are taken to have come before the last words.
         ends_on_it = messages[-1] == saying("assistant", single.text)
-        return replace(told, messages=single.following(messages[:-1] if ends_on_it else messages))
+        return replace(
+            told, messages=Answer.of(single.text, apart).following(messages[:-1] if ends_on_it else messages)
+        )
     is_implied = single.text == Answer(messages, opening=0).text
     return told if is_implied else replace(told, messages=(*messages, saying("assistant", single.text)))
 

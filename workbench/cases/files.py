@@ -37,7 +37,7 @@ def _suffix(given: str, data: bytes) -> str:
     if data.startswith(b"version https://git-lfs.github.com/spec/"):
         raise ValueError("it is a Git LFS pointer, and not the file itself. Fetch that with `git lfs pull`")
     found = f".{filetype.guess_extension(data)}"
-    if found in MEDIA_TYPES and (found == ".pdf" or b"\0" in data or not data.isascii()):  # A text may begin "BM".
+    if found in MEDIA_TYPES and (found == ".pdf" or b"\0" in data):  # A text may begin "BM".
         return found
     if given in (*MEDIA_TYPES, ".jpeg", ".tiff"):
         raise ValueError(f"its content is not that of a {given} file. Save it again")

@@ -2,7 +2,7 @@
 
 import binascii
 from base64 import b64decode
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from msgspec import UNSET, Struct
@@ -17,6 +17,7 @@ _SPEAKERS: dict[str, Speaker] = {
     **{"system": "system", "developer": "system", "user": "user", "human": "user"},
     **{"assistant": "assistant", "ai": "assistant", "tool": "tool", "function": "tool"},
 }
+NOT_RUN = "not run"
 _FILE_BLOCKS = ("image", "image_url", "input_image", "document", "file", "input_file", "input_audio")
 
 # None of these records can be part of a cycle, so the garbage collector need not track the many that a run makes.
@@ -42,7 +43,8 @@ class ToolResult(Struct, frozen=True, gc=False):
     call: int
     """Which of the conversation's tool calls it is for, counted from 0."""
     result: Any
-    failed: bool = False
+    failed: bool | str = False
+    """True if the tool raised, and NOT_RUN if the call could not even be made."""
 
 
 Part = Text | File | ToolCall | ToolResult
@@ -72,38 +74,44 @@ def opening_size(messages: Sequence[Message], history: Sequence[Turn], text: str
 
     An assistant's turn among them is the case's history or a worked example, and no word of the target's.
     """
-    earlier = [message for message in read(history) if message.text]
-    first = next((message for message in messages if message.role != "system"), None)
-    if first is None or (first.role != "user" and first not in earlier):
+    earlier = read(history)
+    spoken = [message for message in messages if message.role != "system"]
+    if not spoken or (spoken[0].role != "user" and spoken[0] not in earlier):
         return 0
-    tests: list[Callable[[str], bool]] = [text.__eq__, lambda said: text in said, bool]
-    for fits in tests:
-        if found := _user_turns(messages, fits)[len(_user_turns(earlier, fits)) :]:
+    # No example has a tool call, so nothing from the first new one on is taken for the opening.
+    acts = (at for at, message in enumerate(messages) if calls_in([message]) and message not in earlier)
+    given = messages[: next(acts, None)]
+    for sought in (text.casefold().strip(), ""):
+        if found := _user_turns(given, sought)[len(_user_turns(earlier, sought)) :]:
             return found[0] + 1
-    return max(_user_turns(messages, bool), default=0) + 1  # It has left out some of the history.
+    return max(_user_turns(given, ""), default=-1) + 1  # It has left out some of the history.
 
 
-def _user_turns(messages: Sequence[Message], fits: Callable[[str], bool]) -> list[int]:
-    return [at for at, message in enumerate(messages) if message.role == "user" and fits(message.text or "")]
+def _user_turns(messages: Sequence[Message], having: str) -> list[int]:
+    texts = ((at, message.text) for at, message in enumerate(messages) if message.role == "user")
+    return [at for at, text in texts if text is not None and having in text.casefold()]
 
 
 def calls_in(messages: Sequence[Message]) -> list[ToolCall]:
     return [part for message in messages for part in message.parts if isinstance(part, ToolCall)]
 
 
-def read(turns: Any) -> tuple[Message, ...]:
-    """One message for each turn. ValueError says what is wrong with one."""
+def read(turns: Any, strict: bool = False) -> tuple[Message, ...]:
+    """One message for each turn. ValueError says what is wrong with one.
+
+    What a target hands over is read strictly, since a tool call in an unknown form would pass every ban.
+    """
     if not isinstance(turns, list | tuple):
         raise ValueError(f"messages={quote(turns)} is not a list of turns, each with a role and content")
-    reader = _Reader()
+    reader = _Reader(strict)
     return tuple(map(reader.message, turns))
 
 
 class _Reader:
     """Knows which calls are still without a result."""
 
-    def __init__(self) -> None:
-        self._made = 0
+    def __init__(self, strict: bool) -> None:
+        self._strict, self._made = strict, 0
         self._open: list[tuple[Any, int]] = []
 
     def message(self, given: Any) -> Message:
@@ -133,8 +141,11 @@ class _Reader:
     def _parts(self, block: Any) -> Iterator[Part]:
         """A model's reasoning is left out."""
         kind = str(block.get("type", "")) if isinstance(block, dict) else ""
-        if not kind:
+        if not isinstance(block, dict):
             yield Text(values.text(block))
+        elif kind in ("tool_call", "function_call"):
+            call = replies.tool_call(block)
+            yield self._call(call.get("call_id") or call.get("id"), call["name"], call.get("args", UNSET))
         elif kind.endswith("tool_use"):
             yield self._call(block.get("id"), str(block.get("name")), block.get("input", UNSET))
         elif kind.endswith("tool_result"):
@@ -144,16 +155,18 @@ class _Reader:
             yield File(str(block.get("digest", "")) if data is None else files.content_digest(data))
         elif isinstance(text := block.get("text", block.get("refusal")), str):
             yield Text(text)
+        elif self._strict and (not kind or "tool" in kind or "call" in kind):
+            raise ValueError(f"{quote(block)} in messages is not in OpenAI's or Anthropic's form. Convert it")
 
     def _call(self, id: Any, name: str, args: Any) -> ToolCall:
         self._open.append((id, self._made))
         self._made += 1
         return ToolCall(name, args)
 
-    def _result(self, id: Any, content: Any, failed: bool) -> tuple[ToolResult]:
+    def _result(self, id: Any, content: Any, failed: bool) -> tuple[Part]:
         """Without an id that was seen, it answers the oldest call that has no result."""
-        if not self._open:
-            raise ValueError(f"the tool result {quote(content)} in messages follows no call. Add the turn that made it")
+        if not self._open:  # As in a log that was cut short at its beginning.
+            return (Text(values.text(content)),)
         at = next((at for at, (own, _) in enumerate(self._open) if own == id), 0)
         kinds = (
             {isinstance(block, dict) and block.get("type") for block in content} if isinstance(content, list) else {0}

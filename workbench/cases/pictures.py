@@ -18,7 +18,7 @@ def open_pdf(path: Path) -> Iterator[pypdfium2.PdfDocument | None]:
     with _pdfium:
         try:
             pdf = pypdfium2.PdfDocument(path)
-        except (pypdfium2.PdfiumError, OSError):
+        except pypdfium2.PdfiumError, OSError:
             yield None
         else:
             try:

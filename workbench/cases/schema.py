@@ -145,6 +145,12 @@ def has_criteria(case: Case) -> bool:
     return not case.keys().isdisjoint(CRITERIA)
 
 
+def subject(row: Mapping[str, Any]) -> str:
+    """What a list calls a case: its input, or else what it does send."""
+    names = values.decode(sent) if isinstance(sent := row.get("files"), str) else sent
+    return str(row.get("input") or row.get("user_goal") or ", ".join(map(files.title, names or ())))
+
+
 def is_under(category: str | None, topic: str) -> bool:
     return category is not None and (category == topic or category.startswith(topic + "/"))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from workbench.cases.schema import SHAPES, Case, CaseView, clean_value, field_named, is_under
 from workbench.errors import WorkbenchError, nearest
@@ -13,7 +13,6 @@ from workbench.wording import quote
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_Row = TypeVar("_Row", bound=Mapping[str, Any])
 Where = Mapping[str, Any] | Callable[[CaseView], object] | None
 
 
@@ -40,7 +39,7 @@ class HoldOut:
     def hides(self, id: str) -> bool:
         return id in self.ids
 
-    def shown(self, rows: Iterable[_Row]) -> list[_Row]:
+    def shown[Row: Mapping[str, Any]](self, rows: Iterable[Row]) -> list[Row]:
         return [row for row in rows if row["id"] not in self.ids] if self.ids else list(rows)
 
     def shown_in(self, table: pa.Table) -> pa.Table:

@@ -63,7 +63,7 @@ class Usage(Struct, gc=False):
     output_tokens: int | None = None
     cost: float | None = None
 
-    def add(self, other: "Usage") -> None:
+    def add(self, other: Usage) -> None:
         """An amount that is not known stays None, which is not the same as nothing."""
         self.calls += other.calls
         self.seconds += other.seconds
@@ -102,7 +102,7 @@ class Trial(Struct, gc=False):
         """Whether there is an answer to grade. One that was cut off is kept to be read, and is an error."""
         return self.answer is not None and (self.error is None or self.error.place not in NO_ANSWER)
 
-    def again(self) -> "Trial":
+    def again(self) -> Trial:
         """A trial that starts from this one's answer. It has the old grades until it is graded."""
         usage: dict[Role, Usage] = {"target": self.usage["target"]} if "target" in self.usage else {}
         error = None if self.answered else self.error

@@ -175,7 +175,7 @@ def container(written: str) -> Any:
     if written.lstrip()[:1] in ("{", "["):
         try:
             return plain(decode(written))
-        except (msgspec.DecodeError, RecursionError):
+        except msgspec.DecodeError, RecursionError:
             pass
     return None
 
@@ -228,7 +228,7 @@ def structure(value: Any, example: str) -> Any:
         return plain(value)
     try:
         return plain(decode(value)) if value.strip() else None
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         raise ValueError(f"{quote(value)} is not valid JSON. Write it as {example}") from None
 
 

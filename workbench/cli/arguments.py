@@ -68,3 +68,8 @@ def pairs(flag: str, given: list[str], example: str) -> dict[str, list[str]]:
 
 def print_json(data: Any) -> None:
     print(json.dumps(data, indent=2))
+
+
+def model_named(name: str | None) -> Any:
+    """MODULE:NAME, or else a Claude model's id."""
+    return load(name) if name and ":" in name else name

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import workbench
-from workbench.cli.arguments import add_set, existing_set, load, pairs, print_json
+from workbench.cli.arguments import add_set, existing_set, load, model_named, pairs, print_json
 from workbench.store.run_store import baseline_named
 
 
@@ -20,6 +20,8 @@ def configure(parser: ArgumentParser) -> None:
     add("--check", "--checks", action="append", default=[], metavar="MODULE:NAME", help="a check or a list of them")
     add("--judge", metavar="JUDGE", help="MODULE:NAME of a Judge or model, or a Claude model id")
     add("--rubric", metavar="TEXT", help="a rubric for the judge to apply to every case")
+    add("--user", metavar="MODEL", help="MODULE:NAME of the model that plays the user, or a Claude model id")
+    add("--max-turns", type=int, metavar="N", help="for the simulated user (default: 8)")
     add("--split", choices=["dev", "holdout", "all"], default="dev", help="which cases (default: dev)")
     add("--where", action="append", default=[], metavar="FIELD=VALUE", help="only these cases; may be repeated")
     add("--repeats", type=int, default=1, metavar="N", help="calls for each case")
@@ -77,14 +79,15 @@ def run(options: Namespace) -> int:
 def _settings(options: Namespace) -> dict[str, Any]:
     loaded = map(load, options.check)
     checks = [check for found in loaded for check in (found if isinstance(found, list | tuple) else [found])]
-    judge = load(options.judge) if ":" in (options.judge or "") else options.judge
+    judge = model_named(options.judge)
     if options.rubric:
         judge = workbench.Judge(judge.model if isinstance(judge, workbench.Judge) else judge, rubric=options.rubric)
-    as_given = ("name", "split", "repeats", "concurrency", "timeout", "reuse", "budget", "via")
+    as_given = ("name", "split", "repeats", "concurrency", "timeout", "reuse", "budget", "via", "max_turns")
     given = {name: getattr(options, name) for name in as_given}
     return {name: value for name, value in given.items() if value is not None} | {
         "checks": checks,
         "judge": judge,
+        "user": model_named(options.user),
         "where": pairs("--where", options.where, "label=safety"),
     }
 

@@ -54,7 +54,7 @@ _ASKED: dict[str, tuple[dict[str, Any], str]] = {
 _WRITTEN = [name for name in (*SENT, *CRITERIA) if name != "files"]
 MIX = {"happy": 0.4, "edge": 0.3, "adversarial": 0.2, "off_topic": 0.1}
 FIRST_ROUND, REQUEST_SIZE, BARREN_ROUNDS, MOST_ASKED = 20, 5, 2, 4
-Source = Generator[list[Case], None, None]
+Source = Generator[list[Case]]
 """Cases as they come."""
 
 

@@ -80,6 +80,8 @@ def suggestions(
             raise WorkbenchError(
                 "There is nothing to go on. Say what the application does, with EvalSet(path, task=...) or a guide."
             )
+        if prompt.cases and all("files" in case for case in prompt.cases):
+            raise WorkbenchError("Each case of this set sends files, which a model cannot make up. Add real ones.")
         return generated(as_model(model, FAST_MODEL), prompt, n, kept, runner)
 
     return Request(from_model if pool is None else from_pool, n)

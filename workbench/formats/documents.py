@@ -63,7 +63,7 @@ def _json_lines(name: str, text: str) -> Table:
 def _json_line(line: str) -> Any:
     try:
         return decode(line)
-    except (msgspec.DecodeError, UnicodeError):
+    except msgspec.DecodeError, UnicodeError:
         return json.loads(line)  # It is slower, but takes the NaN that Python writes, and says where a fault is.
 
 

@@ -141,7 +141,7 @@ def _is_specialised(table: Table, column: str, field: str) -> bool:
         return True
     if field == "files":
         is_it, may_be = (
-            any(paths.names_a_file(cell, table) for cell in filled),
+            paths.are_files(filled, table),
             any(map(paths.looks_like_a_file, filled)),
         )
     else:

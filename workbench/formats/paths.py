@@ -1,6 +1,8 @@
 """The paths of files that an imported file names. They may lead only to what lies beside it."""
 
 import re
+from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +34,12 @@ def confined(source: str, table: Table) -> str:
     return str(path)
 
 
-def names_a_file(cell: Any, table: Table) -> bool:
-    return any((Path(table.folder or "") / source).is_file() for source in _sources(cell)) and bool(
-        table.folder or table.in_memory
-    )
+def are_files(cells: Sequence[Any], table: Table) -> bool:
+    """Whether each cell names a file that exists, or some cell an image or a PDF that does."""
+    if not (table.folder or table.in_memory):
+        return False
+    exists = [any((Path(table.folder or "") / source).is_file() for source in _sources(cell)) for cell in cells]
+    return any(exists) and (all(exists) or any(map(looks_like_a_file, compress(cells, exists))))
 
 
 def looks_like_a_file(cell: Any) -> bool:

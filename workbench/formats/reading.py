@@ -73,7 +73,7 @@ def interpret(table: Table, columns: Columns = None, scored: bool = True) -> Rea
             fields["input"] = [None if more else cell for cell, more in zip(fields["input"], extras[-1], strict=True)]
     if layout.instruction:
         fed[layout.instruction].append("input")
-        fields["input"] = list(map(_instructed, table.columns[layout.instruction], fields["input"]))
+        fields["input"] = list(map(_instructed, table.columns[layout.instruction], fields["input"], strict=True))
     fields |= {name: [None] * len(table) for name in layout.vacated}
     for name, gathered in layout.gathered.items():
         for column in gathered:
@@ -194,7 +194,7 @@ def _cleaned(name: str, cells: Sequence[Any], clean: Callable[[str, Any], Any], 
                 return cells
             known = {cell: clean(name, cell) for cell in set(cells)}
             return list(map(known.__getitem__, cells))
-        except (WorkbenchError, UnicodeError):
+        except WorkbenchError, UnicodeError:
             pass  # The slower way finds every row at fault.
     if (
         FIELDS[name].shape == "list"

@@ -210,7 +210,7 @@ def _signing_in() -> Iterator[None]:
 
     try:
         yield
-    except (anthropic.APIError, OSError, json.JSONDecodeError):
+    except anthropic.APIError, OSError, json.JSONDecodeError:
         raise
     except Exception as error:
         raise WorkbenchError(

@@ -1,6 +1,5 @@
 """A user's function in the place of a model."""
 
-import inspect
 from collections.abc import Callable, Collection
 from copy import deepcopy
 from functools import cached_property
@@ -8,7 +7,7 @@ from typing import Any
 
 from workbench.models import completions_api
 from workbench.models.chat import Abilities, Chat, Endpoint
-from workbench.models.functions import is_async, name_of, source_of
+from workbench.models.functions import is_async, name_of, signature_of, source_of
 
 
 class FunctionModel:
@@ -17,7 +16,7 @@ class FunctionModel:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         try:
-            takes: Collection[str] = inspect.signature(function).parameters
+            takes: Collection[str] = signature_of(function).parameters
         except ValueError:
             takes = ()
         self.can = Abilities(tools="tools" in takes, schemas="schema" in takes)

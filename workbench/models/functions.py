@@ -5,6 +5,7 @@ import dis
 import functools
 import inspect
 import textwrap
+from annotationlib import Format
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,11 @@ from workbench.cases.values import digest
 
 def is_async(function: Callable[..., Any]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+
+
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """An annotation may name a type that is imported only for a type checker."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF)
 
 
 def name_of(function: Callable[..., Any]) -> str:
@@ -36,7 +42,7 @@ def source_of(function: Callable[..., Any]) -> dict[str, str]:
         if name_of(inner) == "lambda":  # Its source is the whole statement that it stands in.
             (tree,) = (node for node in ast.walk(tree) if isinstance(node, ast.Lambda))
         outer = inspect.getclosurevars(routine)
-    except (OSError, TypeError, SyntaxError, ValueError):
+    except OSError, TypeError, SyntaxError, ValueError:
         return {}
     steps = list(dis.get_instructions(routine))
     names = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}.union(outer.nonlocals)

@@ -9,9 +9,8 @@ import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 _loops: dict[int, asyncio.AbstractEventLoop] = {}  # By process, since a fork does not inherit the thread.
 _creating = threading.Lock()
 
@@ -24,7 +23,7 @@ def _loop() -> asyncio.AbstractEventLoop:
         return _loops[os.getpid()]
 
 
-def start(work: Coroutine[Any, Any, T]) -> Future[T]:
+def start[T](work: Coroutine[Any, Any, T]) -> Future[T]:
     return asyncio.run_coroutine_threadsafe(work, _loop())
 
 
@@ -36,7 +35,7 @@ def spawn(work: Coroutine[Any, Any, None]) -> Callable[[], object]:
     return partial(loop.call_soon_threadsafe, loop.create_task(work).cancel)
 
 
-def wait_for(work: Awaitable[T]) -> T:
+def wait_for[T](work: Awaitable[T]) -> T:
     async def run() -> T:
         return await work
 

@@ -115,7 +115,7 @@ class OpenAI:
     def _read(self, completion: Any, address: str) -> Output:
         try:
             message = dict(completion["choices"][0]["message"])
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             raise ConnectionError(f"The server's reply is not a chat completion: {str(completion)[:200]}") from None
         output = Output(completion | {"object": "chat.completion", "model": completion.get("model") or self.model})
         if all(output.call_ids):

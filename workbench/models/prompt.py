@@ -97,6 +97,8 @@ class Prompt:
                 f"The template cannot be filled in for case {case['id']!r}: {error}. The case has: "
                 f"{', '.join(variables)}. Add the variable to its vars, or correct the template."
             ) from None
+        if self._is_fixed and case["input"].strip():
+            asked = f"{asked}\n\n{case['input']}"
         if self.schema and not self.model.can.schemas:
             asked += f"\n\nReply only with JSON that follows this schema: {json.dumps(self.schema)}"
         last = {"role": "user", "content": with_files(asked, case.get("files", ()))}

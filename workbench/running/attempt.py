@@ -14,7 +14,7 @@ class Attempt:
     """A retry is a new one, so a late answer to an abandoned one is recognised and dropped."""
 
     request: Any
-    then: Callable[["Attempt"], None]
+    then: Callable[[Attempt], None]
     """Is given the last attempt, with its value or its error."""
     trial: Trial | None = None
     opens: bool = False
@@ -32,7 +32,7 @@ class Attempt:
     error: BaseException | None = None
     cancel: Callable[[], object] | None = None
 
-    def afresh(self) -> "Attempt":
+    def afresh(self) -> Attempt:
         return Attempt(self.request, self.then, self.trial, self.opens, self.number, self.retries, self.first_failed)
 
     @property

@@ -18,7 +18,7 @@ from workbench.running.targets import Target
 from workbench.wording import quote
 
 MAX_TURNS = 8
-_DONE = re.compile(r"\W*\[DONE\]\W*|\A\W*DONE\W*\Z")
+_DONE = re.compile(r"\[DONE\]|\A\W*DONE\W*\Z")
 _INSTRUCTIONS = """\
 You play a person who is talking to an AI assistant, so that the assistant can be tested. You are never the assistant.
 
@@ -36,18 +36,17 @@ class Simulator:
     def describe(self) -> dict[str, Any]:
         return {**self.model.describe(), "max_turns": self.max_turns}
 
-    async def next_turn(self, case: Case, told: Answer | None, call: Call) -> tuple[str, bool]:
-        """What the user says, and whether they are done. They see what was said to them, and no tool call."""
+    async def next_turn(self, case: Case, told: Answer | None, call: Call) -> str:
+        """What the user says, or nothing if they are done. They see what was said to them, and no tool call."""
         reply = await call(self.model, self._chat(case, told), "simulator")
         text = after_reasoning(reply) if isinstance(reply, str) else None
         if (stop := getattr(reply, "stop_reason", None)) in (*CUT_OFF, "refusal"):
             raise CallFailed(Failure("simulator", f"the simulated user stopped early ({stop})"))
         if not text or not text.strip():
             raise CallFailed(Failure("simulator", f"the simulated user gave no message: {quote(reply)}"))
-        said = "" if _DONE.fullmatch(text) else text.partition("[DONE]")[0].strip()
-        if told is None and not said:
+        if told is None and _DONE.search(text):
             raise CallFailed(Failure("simulator", "the simulated user was done before it had said anything"))
-        return said, said != text.strip()
+        return "" if _DONE.search(text) else text.strip()
 
     def _chat(self, case: Case, told: Answer | None) -> Chat:
         *history, given = opening_of(case)
@@ -70,14 +69,14 @@ def is_conversation(case: Case) -> bool:
 
 async def converse(case: Case, target: Target, user: Simulator | None, call: Call) -> Answer:
     simulator, script = user if "user_goal" in case else None, list(case.get("follow_ups", ()))
-    text, is_last = case["input"], False
+    text = case["input"]
     if simulator and not text.strip() and "files" not in case:
-        text, _ = await simulator.next_turn(case, None, call)
+        text = await simulator.next_turn(case, None, call)
     dialogue = target.dialogue(case, call)
     told = latest = await dialogue.reply(text)
     turns = 1
     try:
-        while (script or simulator) and not is_last:
+        while script or simulator:
             if latest.stop_reason in (*CUT_OFF, "refusal") or latest.unfinished:
                 break
             if not latest.text.strip():
@@ -87,8 +86,7 @@ async def converse(case: Case, target: Target, user: Simulator | None, call: Cal
             elif simulator:
                 if turns >= simulator.max_turns:
                     return replace(told, stop_reason=OUT_OF_TURNS)
-                text, is_last = await simulator.next_turn(case, told, call)
-                if not text:
+                if not (text := await simulator.next_turn(case, told, call)):
                     break
             told = replace(told, messages=(*told.messages, saying("user", text)))
             latest = await dialogue.reply(text)

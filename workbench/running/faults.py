@@ -119,7 +119,7 @@ def retry_after(error: BaseException) -> float:
         return max(
             0.0, float(headers.get("retry-after") or headers.get("Retry-After") or getattr(error, "retry_after", 0))
         )
-    except (TypeError, ValueError, AttributeError):
+    except TypeError, ValueError, AttributeError:
         return 0.0
 
 

@@ -13,7 +13,7 @@ from workbench.cases.schema import Case
 from workbench.cases.values import digest
 from workbench.errors import WorkbenchError
 from workbench.models.chat import Abilities, Call, Code, Endpoint
-from workbench.models.functions import is_async, name_of, source_of
+from workbench.models.functions import is_async, name_of, signature_of, source_of
 from workbench.running.targets import as_answer
 
 _TAKEN_AS = {"history": "history", "follow_ups": "history", "user_goal": "history", "files": "files"}
@@ -26,7 +26,7 @@ class FunctionTarget:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function, self._name = function, name_of(function)
         try:
-            parameters = list(inspect.signature(function).parameters.values())
+            parameters = list(signature_of(function).parameters.values())
         except ValueError:  # Built-ins such as str have no signature.
             parameters = [inspect.Parameter("text", inspect.Parameter.POSITIONAL_ONLY)]
         if not parameters or parameters[0].kind in (inspect.Parameter.KEYWORD_ONLY, inspect.Parameter.VAR_KEYWORD):
@@ -60,7 +60,7 @@ class FunctionTarget:
         reply = await call(self.callee, self.arguments(case), "target")
         return as_answer(reply, case.get("history", ()), case["input"])
 
-    def dialogue(self, case: Case, call: Call) -> "FunctionDialogue":
+    def dialogue(self, case: Case, call: Call) -> FunctionDialogue:
         return FunctionDialogue(self, case, call)
 
     def arguments(self, case: Case) -> tuple[str, dict[str, Any]]:

@@ -145,6 +145,9 @@ def _recorded(case: Case, trial: Trial, output: Any) -> Trial:
         if isinstance(output, Failure):
             raise CallFailed(output)
         trial.answer = as_answer(output, case.get("history", ()), case["input"])
+        turns = sum(message.role == "user" for message in trial.answer.own)
+        if trial.answer.opening and turns < len(case.get("follow_ups", ())):
+            trial.error = Failure("target", "the recorded conversation ends before the case's last follow-up")
     except CallFailed as failed:
         trial.error = failed.failure
     if isinstance(output, Output):

@@ -82,7 +82,7 @@ class Plan:
         if role == "simulator":
             return (
                 "A case's user_goal needs a model to play the user, and ANTHROPIC_API_KEY is not set. "
-                "Set it to use Claude, or pass user= with another model."
+                "Set it to use Claude, or pass user= to .run() with another model."
             )
         no_judge = (
             f"{self.judge_needed_by} need a judge, and ANTHROPIC_API_KEY is not set. Set it to use Claude, "

@@ -54,7 +54,7 @@ class PromptTarget:
         reply = await call(self.callee, self.chat(case), "target")
         return self.checked(_without_reasoning(as_answer(reply, case.get("history", ()), case["input"])))
 
-    def dialogue(self, case: Case, call: Call) -> "PromptDialogue":
+    def dialogue(self, case: Case, call: Call) -> PromptDialogue:
         return PromptDialogue(self, case, call)
 
     def checked(self, answer: Answer) -> Answer:
@@ -128,7 +128,7 @@ class PromptDialogue:
         turn = {
             "role": "assistant",
             "content": text or None,
-            "tool_calls": list(map(messages.written_call, calls, ids)),
+            "tool_calls": list(map(messages.written_call, calls, ids, strict=True)),
         }
         self._send(turn | {"native": output.native} if output.native else turn)
         return ids

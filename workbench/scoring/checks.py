@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -20,13 +21,13 @@ Observation = tuple[bool, str]
 """Whether it holds, and what was seen. The words are true either way, since a check may be negated."""
 
 
-def apply_check(entry: dict[str, Any], output: Output) -> Grade:
+def apply_check(entry: dict[str, Any], output: Output, said: Sequence[str]) -> Grade:
     name = entry.get("name") or entry["type"]
     try:
         check = types.parse_check(entry)
         if isinstance(check, types.Unsupported):
             return Grade(name, None, f"{check.what} cannot be checked here. Replace it in the case's checks")
-        holds, seen = _find(check, output)
+        holds, seen = _find(check, output, said)
     except TimeoutError:
         return Grade(name, None, f"the pattern was still searching after {PATTERN_SECONDS} s. Simplify it")
     except Exception as error:
@@ -34,12 +35,13 @@ def apply_check(entry: dict[str, Any], output: Output) -> Grade:
     return Grade(name, holds != check.negate, f"{seen}, and must not" if holds and check.negate else seen)
 
 
-def _find(check: types.Check, output: Output) -> Observation:
+def _find(check: types.Check, output: Output, said: Sequence[str]) -> Observation:
     import regex
 
     match check:
         case types.Pattern(pattern=pattern):
-            found = regex.search(pattern, output.text, timeout=PATTERN_SECONDS) is not None
+            texts = said if check.negate and said else [output.text]  # A ban covers a whole conversation.
+            found = any(regex.search(pattern, text, timeout=PATTERN_SECONDS) for text in texts)
             return found, f"{'matches' if found else 'does not match'} /{clip(pattern)}/"
         case types.Number(value=value, tolerance=tolerance):
             if (number := as_number(bare(output))) is None:

@@ -25,7 +25,7 @@ def parse_json(written: str, fenced: bool = True) -> Any:
     for candidate in [written, written[opening.end() : written.rfind("```")]] if opening else [written]:
         try:
             return decode(str(candidate))
-        except (msgspec.DecodeError, RecursionError):
+        except msgspec.DecodeError, RecursionError:
             continue
     return NOT_JSON
 
@@ -104,11 +104,11 @@ def _same_items(found: list[Any], expected: list[Any], rules: Rules | None, path
     def same(item: Any, wanted: Any) -> bool:
         return same_value(item, wanted, rules, path, rule)
 
-    if all(map(same, found, expected)):
+    if all(map(same, found, expected, strict=True)):
         return True
     if rule != "unordered":
         return False
-    if all(map(same, sorted(found, key=canonical), sorted(expected, key=canonical))):
+    if all(map(same, sorted(found, key=canonical), sorted(expected, key=canonical), strict=True)):
         return True
     fits = []
     for wanted in expected:

@@ -15,7 +15,7 @@ from workbench.errors import WorkbenchError
 from workbench.models import loop
 from workbench.models.chat import Call, CallFailed, ChatModel, Code, Endpoint
 from workbench.models.embeddings import embed
-from workbench.models.functions import name_of, source_of
+from workbench.models.functions import name_of, signature_of, source_of
 from workbench.redaction import redact, traceback_of
 from workbench.scoring.checks import apply_check
 from workbench.scoring.criteria import clue, grade_criteria
@@ -82,7 +82,7 @@ class CheckScorer:
         if not (self._checks or "checks" in case):
             return ()
         try:
-            grades: Sequence[Grade] = await call(self.callee, (case, answer.output(case)), "check")
+            grades: Sequence[Grade] = await call(self.callee, (case, answer), "check")
         except CallFailed as failed:
             reason, traceback = failed.failure.reason, failed.failure.traceback
             return [Grade(name, None, reason, error=traceback) for name in _check_names(case, self._checks)]
@@ -146,8 +146,8 @@ def named_checks(checks: Checks) -> dict[str, CustomCheck]:
     named: dict[str, CustomCheck] = {}
     for name, check in pairs:
         try:
-            inspect.signature(check).bind("output", "case")
-        except (TypeError, ValueError):
+            signature_of(check).bind("output", "case")
+        except TypeError, ValueError:
             raise WorkbenchError(
                 f"{quote(check)} is not a check. In checks=, pass functions (output, case) -> bool. "
                 "An entry such as {'type': 'json'} belongs in a case's own `checks` field."
@@ -160,8 +160,9 @@ def describe_checks(checks: Mapping[str, CustomCheck]) -> list[dict[str, Any]]:
     return [{"name": name, **source_of(check)} for name, check in sorted(checks.items())]
 
 
-def apply_checks(case: Case, output: Output, checks: Mapping[str, CustomCheck]) -> list[Grade]:
-    grades = [apply_check(entry, output) for entry in case.get("checks", ())]
+def apply_checks(case: Case, answer: Answer, checks: Mapping[str, CustomCheck]) -> list[Grade]:
+    output, said = answer.output(case), () if answer.opening is None else answer.said
+    grades = [apply_check(entry, output, said) for entry in case.get("checks", ())]
     for name, check in checks.items():
         try:
             found = check(output, CaseView(case))

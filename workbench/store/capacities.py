@@ -22,7 +22,7 @@ def known_capacities(folder: Folder) -> dict[str, Capacity]:
     """By the endpoint's key. They only save time, so a file that cannot be read is as good as none."""
     try:
         known = msgspec.json.decode(folder.capacities.read_bytes(), type=dict[str, Capacity])
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     return {key: capacity for key, capacity in known.items() if capacity.calls >= 1}
 

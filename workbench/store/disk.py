@@ -30,7 +30,7 @@ def stamp(path: Path) -> Stamp:
     """Changes whenever the file does. None if there is no such file."""
     try:
         status = path.stat()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
@@ -136,6 +136,6 @@ def read_journal(path: Path, start: int = 0) -> Iterator[tuple[Any, int]]:
             start += len(line)
             try:
                 entry = decode(line)
-            except (msgspec.DecodeError, UnicodeDecodeError):
+            except msgspec.DecodeError, UnicodeDecodeError:
                 continue  # A power cut can leave a hole, and the entries after it are still good.
             yield entry, start

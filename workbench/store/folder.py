@@ -78,7 +78,7 @@ class Folder:
             disk.replace(directory / ".gitignore", _IGNORE_ALL)
 
     @cached_property
-    def _processes(self) -> "BaseFileLock":
+    def _processes(self) -> BaseFileLock:
         from filelock import FileLock
 
         return FileLock(self.local / "lock", timeout=_LOCK_SECONDS, thread_local=False)

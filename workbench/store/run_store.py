@@ -75,7 +75,7 @@ class RunInfo(msgspec.Struct, kw_only=True):
 
     def has_checks(self, checks: Sequence[Mapping[str, Any]]) -> bool:
         """Whether it was scored with checks of these descriptions, as far as is known."""
-        return len(self.checks) == len(checks) and not any(map(known_to_differ, self.checks, checks))
+        return len(self.checks) == len(checks) and not any(map(known_to_differ, self.checks, checks, strict=True))
 
     @property
     def covers_dev(self) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from workbench.cases import files
 from workbench.cases.values import decoded
+from workbench.redaction import Secrets
 from workbench.wording import clip
 
 THUMBNAIL, IN_A_REPORT, LEGIBLE = 72, 700, 1600
@@ -29,7 +30,7 @@ def attached(path: Path, size: int) -> Attached:
     if not size:
         return Attached(title)
     if files.kind_of(path) == "text":
-        return Attached(title, text=clip(decoded(path.read_bytes()) or "", _MOST_TEXT))
+        return Attached(title, text=clip(Secrets().mask_data(decoded(path.read_bytes()) or ""), _MOST_TEXT))
     return Attached(title + (", page 1" if path.suffix == ".pdf" else ""), data_url(path, size))
 
 

@@ -37,7 +37,7 @@ def pieces(old: str, new: str) -> list[Piece]:
         # A shared gap between changed words would only chop one change into many.
         inner_gap = piece.old.isspace() and step.src_end < len(a) and step.dest_end < len(b)
         if found and found[-1].old != found[-1].new and (step.tag != "equal" or inner_gap):
-            piece = Piece(*map(str.__add__, found.pop(), piece))
+            piece = Piece(*map(str.__add__, found.pop(), piece, strict=True))
         found.append(piece)
     return found
 

@@ -24,8 +24,8 @@ def _environment() -> Environment:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     from workbench.cases.cells import to_typed
-    from workbench.cases.schema import CRITERIA
-    from workbench.views import reader, texts
+    from workbench.cases.schema import CRITERIA, subject
+    from workbench.views import texts
 
     environment = Environment(
         loader=PackageLoader("workbench.views"),
@@ -37,7 +37,5 @@ def _environment() -> Environment:
     )
     environment.globals.update(colours=COLOURS, marks=MARKS, criteria=CRITERIA, styled=True)
     environment.filters.update(clip=wording.clip, cell=lambda value, name="": to_typed(name, value))
-    environment.filters.update(
-        subject=reader.subject, rendered=texts.rendered, indented=texts.indented, marked=texts.marked
-    )
+    environment.filters.update(subject=subject, rendered=texts.rendered, indented=texts.indented, marked=texts.marked)
     return environment

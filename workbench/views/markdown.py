@@ -8,11 +8,11 @@ from typing import Any
 from workbench.analysis.comparison import Movement, PairedComparison
 from workbench.analysis.runs import MarkedRun
 from workbench.cases.cells import to_cell
+from workbench.cases.schema import subject
 from workbench.cases.trials import FAILING
 from workbench.views import comparisons, results, runs
 from workbench.views.differences import Piece
 from workbench.views.html import MARKS
-from workbench.views.reader import subject
 from workbench.wording import clip, percent, points
 
 ROWS, CELL, PARAGRAPH = 10, 80, 1500

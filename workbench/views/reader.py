@@ -165,8 +165,3 @@ def shared_turns(one: Reading, other: Reading) -> int:
     return next(
         (at for at, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), min(len(ours), len(theirs))
     )
-
-
-def subject(row: Row) -> str:
-    """What a list calls a case: its input, or else what it does send."""
-    return str(row.get("input") or row.get("user_goal") or ", ".join(map(files.title, row.get("files") or ())))

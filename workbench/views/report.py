@@ -17,11 +17,11 @@ from workbench.analysis import groups
 from workbench.analysis.comparison import PairedComparison
 from workbench.analysis.runs import MarkedRun
 from workbench.cases.cells import to_cell
+from workbench.cases.schema import subject
 from workbench.errors import WorkbenchError
 from workbench.store import disk
 from workbench.views import charts, comparisons, html, results, runs
 from workbench.views.attached import IN_A_REPORT
-from workbench.views.reader import subject
 from workbench.wording import quote
 
 BLOCK = 500

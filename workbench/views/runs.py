@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from workbench.cases.answers import OUT_OF_TURNS
 from workbench.views import html
 from workbench.wording import count, dollars, percent, seconds
 
@@ -95,6 +96,8 @@ def _sentences(run: MarkedRun) -> list[str]:
     if run.mean_score is not None:
         part = f", on {count(len(run.scores), 'case')}" if len(run.scores) < total.cases else ""
         said.append(f"Mean score {run.mean_score:.1f} of 10{part}.")
+    if info.user and (cut := run.table["stop_reason"].to_pylist().count(OUT_OF_TURNS)):
+        said.append(f"{count(cut, 'conversation')} ended at max_turns.")
     if run.marked:
         said.append(f"{count(run.marked, 'row')} marked in review.")
     if taken := reused(run.table):

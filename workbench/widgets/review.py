@@ -11,7 +11,7 @@ from workbench.analysis.runs import MarkedRun
 from workbench.cases.cells import to_typed
 from workbench.cases.matching import with_match
 from workbench.cases.results import ANSWERED
-from workbench.cases.schema import CRITERIA, FIELDS, LABELS, TESTED, Case, differing, same_request
+from workbench.cases.schema import CRITERIA, FIELDS, LABELS, SPECIALISED, TESTED, Case, differing, same_request
 from workbench.errors import WorkbenchError
 from workbench.store.case_store import CaseStore
 from workbench.store.folder import Folder
@@ -140,7 +140,7 @@ class ReviewWidget(Bundled):
 
     drawn_by = "review"
     labels = List(list(LABELS)).tag(sync=True)
-    criteria = List([[name, FIELDS[name].help] for name in CRITERIA]).tag(sync=True)
+    criteria = List([[name, FIELDS[name].help] for name in CRITERIA if name not in SPECIALISED]).tag(sync=True)
 
     def __init__(self, review: Review, home: str) -> None:
         super().__init__(home=home)

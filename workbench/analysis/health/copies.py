@@ -15,9 +15,9 @@ _SHORTEST_EXAMPLE = 12
 
 
 def findings(folder: Folder, cases: Sequence[Case], prompts: Sequence[str]) -> Iterator[Finding]:
-    same: dict[str, list[Case]] = {}
+    same: dict[tuple[str, str], list[Case]] = {}
     for case in cases:
-        same.setdefault(searchable(similarity.text_of(case)), []).append(case)
+        same.setdefault((searchable(similarity.text_of(case)), similarity.files_of(case)), []).append(case)
     units = list(same.values())
     yield about(
         "duplicates",
@@ -26,7 +26,7 @@ def findings(folder: Folder, cases: Sequence[Case], prompts: Sequence[str]) -> I
         "Retire all but one of each, unless they test different things. Copies make a rate look surer than it is.",
     )
     try:
-        near = similarity.near_duplicates(similarity.vectors(folder, (similarity.text_of(unit[0]) for unit in units)))
+        near = similarity.near_cases(folder, [unit[0] for unit in units])
     except WorkbenchError as error:
         near = []
         yield Finding("near-duplicates", None, "Near-duplicates were not looked for.", str(error))

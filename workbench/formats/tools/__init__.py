@@ -55,7 +55,7 @@ def _translated_rows(reader: Reader, source: Source, asked: dict[str, list[str]]
                 origins.append(origin)
         except (ValueError, WorkbenchError) as error:
             problems.append(f"{_place(table, origin)}: {str(error).rstrip('.')}.")
-        except (TypeError, AttributeError, KeyError):
+        except TypeError, AttributeError, KeyError:
             problems.append(f"{_place(table, origin)}: {quote(row)} {malformed}")
     refuse(table.name, problems)
     return rows, origins

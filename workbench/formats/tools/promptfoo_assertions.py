@@ -41,7 +41,7 @@ def criteria(assertion: Mapping[str, Any], variables: Mapping[str, Any], source:
         found = _mapped(assertion, filled(value, variables), source)
         for entry in found.get("checks", ()):
             parse_check(entry)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         found = {}
     if not found:
         return unsupported(name if value is None else f"{name} {quote(value, 200)}")
