@@ -1,6 +1,9 @@
 """How numbers and values are written for people, the same everywhere."""
 
+import math
+import os
 import sys
+from collections import Counter
 
 LISTED = 10
 
@@ -17,6 +20,38 @@ def percent(rate: float) -> str:
 
 def points(difference: float) -> str:
     return f"{difference * 100:+.1f}".removesuffix(".0")
+
+
+def figure(value: float) -> str:
+    """Three significant digits, or a whole number if that has more."""
+    if not 1e-9 < abs(value) < 1e15:
+        return f"{value + 0:.3g}"
+    decimals = max(0, 2 - math.floor(math.log10(abs(value))))
+    return f"{value:,.{decimals}f}".rstrip("0").rstrip(".") if decimals else f"{value:,.0f}"
+
+
+def joined(names: list[str], most: int = 4) -> str:
+    """ "a, b and c", or "a, b, c, d and 5 more"."""
+    shown = names if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def shortened(names: list[str], length: int) -> list[str]:
+    """Long names lose their middle. Those that would then look alike keep the part where they differ."""
+
+    def around(name: str, at: int) -> str:
+        start = max(0, min(at - length // 4, len(name) - length + 1))
+        return clip(("…" if start else "") + name[start:], length)
+
+    short = {n: n if len(n) <= length else f"{n[: length // 2 - 1]}…{n[-length // 2 :]}" for n in names}
+    alike: dict[str, list[str]] = {}
+    for name, written in short.items():
+        alike.setdefault(written, []).append(name)
+    for group in (group for group in alike.values() if len(group) > 1):
+        at = len(os.path.commonprefix(group))  # noqa: RUF071
+        short |= {name: around(name, at) for name in group}
+    taken = Counter(short.values())
+    return [short[name] if taken[short[name]] == 1 else name for name in names]
 
 
 def dollars(amount: float) -> str:

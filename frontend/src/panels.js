@@ -8,6 +8,7 @@ document.head.append(Object.assign(document.createElement("style"), { textConten
 
 export { form } from "./form.js";
 export { grid } from "./grid/grid.js";
+export { preference } from "./preference.js";
 export { prompt } from "./prompt.js";
 export { review } from "./review.js";
 export { tree } from "./tree.js";

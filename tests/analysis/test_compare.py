@@ -139,7 +139,7 @@ def test_runs_with_nothing_in_common_say_so():
 
 @pytest.mark.parametrize(
     ("other", "on", "remedy"),
-    [("v2", "pass", r"\.runs\[name\]"), (None, "scores", "'pass' or 'score'"), (None, "score", "Leave it out")],
+    [("v2", "pass", r"\.runs\[name\]"), (None, "scores", "Did you mean 'score'"), (None, "score", "Leave it out")],
 )
 def test_what_cannot_be_compared_is_refused(other, on, remedy):
     with pytest.raises(wb.WorkbenchError, match=remedy):

@@ -110,3 +110,19 @@ def test_answers_that_a_restart_cut_off_are_saved_by_the_next_panel(notebook, fo
     panel.get_by_role("button", name="Unmark").click()
     expect(panel).to_contain_text("1 of 4 marked")
     assert list(wb.EvalSet(folder / "cases").runs["v1"].results.dropna(subset="marked")["status"]) == ["pass"]
+
+
+def test_a_blind_choice_goes_to_the_pair_in_sight_and_a_second_key_waits(notebook, folder):
+    book = notebook(
+        "import workbench as wb\ncases = wb.EvalSet('pairs')\ncases.extend({'input': str(n)} for n in range(3))\n"
+        "wb.compare(cases.run(lambda t: 'worse', name='a'), cases.run(lambda t: 'finer', name='b')).review()"
+    )
+    panel = book.run(0).locator(".wb-preference")
+    panel.locator(".wb-count").click()
+    key = "1" if "finer" in panel.locator(".wb-sides > div").first.inner_text() else "2"
+    with book.busy():
+        book.page.keyboard.press(key)
+        book.page.keyboard.press("t")
+    expect(panel.locator(".wb-count")).to_have_text("1 of 3 chosen")
+    change = wb.compare(*wb.EvalSet(folder / "pairs").runs.values(), on="preference", judge="people")
+    assert (change.wins, change.ties) == (1, 0)

@@ -30,6 +30,9 @@ def crash(text):
 def is_short(output, case):
     return len(output) < 2
 
+def length(output, case):
+    return len(output)
+
 prompt = wb.Prompt("{{ input }}")
 """
 
@@ -130,3 +133,12 @@ def test_the_gate_calls_a_changed_case_again_unless_told_not_to(capsys, option, 
     capsys.readouterr()
     assert command(f"run set --target my_app:flaky --baseline main --json {option}") == status
     assert len(json.loads(capsys.readouterr().out)["gate"]["flaky"]) == flaky
+
+
+def test_metrics_are_bounded_and_compared(capsys):
+    run = ["run", "set", "--metric", "my_app:length", "--json", "--target"]
+    assert main([*run, "my_app:good", "--name", "a", "--at-most", "length=1.5"]) == 0
+    assert json.loads(capsys.readouterr().out)["metrics"]["length"]["mean"] == pytest.approx(14 / 12)
+    assert main([*run, "my_app:bad", "--name", "b", "--at-most", "length=1.5"]) == 1
+    assert main([*run, "my_app:bad", "--at-least", "length=long"]) == 2
+    assert [main(["compare", "set", "a", "b", "--on", "length", *way]) for way in ([], ["--lower-is-better"])] == [0, 1]

@@ -6,6 +6,7 @@ import pytest
 
 import workbench as wb
 from tests.explore.writers import DISTINCT, writer
+from tests.judging import evidence
 from tests.standin import last_text, schema_of
 
 
@@ -155,3 +156,20 @@ def test_a_production_failure_becomes_a_regression_case(cases):
         "production: ticket 4812",
         {"observed": "sales"},
     )
+
+
+def test_questions_are_written_from_the_passages_that_no_case_asks_about(cases):
+    passages = {"tea": "Tea is steeped for three minutes.", 7: "Parcels ship on Mondays.", "cat": "Cats sleep all day."}
+
+    def writer(messages):
+        passage = evidence(messages[-1]["content"])["passage"]
+        return json.dumps({"input": f"What about {passage.split()[0]}?", "reference": passage})
+
+    cases.add("How long do cats sleep?", relevant=["cat"])
+    cases.suggest(documents=passages, n=2, model=writer).accept_all()
+    written = {row.relevant[0]: row.reference for row in cases.cases[1:].itertuples()}
+    assert written == {"tea": passages["tea"], "7": passages[7]}
+    with pytest.raises(wb.WorkbenchError, match="Passage 1 of documents= lacks an id"):
+        cases.suggest(documents=["Only a text."], model=writer)
+    with pytest.raises(wb.WorkbenchError, match="gave no question"):
+        cases.suggest(documents=passages, model=lambda messages: "Sorry.")

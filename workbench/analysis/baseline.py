@@ -1,14 +1,16 @@
 """The gate's comparison with a baseline: which cases broke, which of them were only flaky, and what is not known."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.analysis import slices
 from workbench.analysis.comparison import PairedComparison
 from workbench.analysis.doubts import Doubt, LikeWithLike
 from workbench.analysis.flakiness import Flakiness, fell_beyond_chance
+from workbench.analysis.metrics import SPENDING
 from workbench.analysis.runs import MarkedRun
 from workbench.cases.schema import SENT, subject
 from workbench.running.retrials import TRIES, Retrials
@@ -37,11 +39,19 @@ class AgainstBaseline:
         both = pa.concat_tables(each.table.select(["id", "kind", "label"]) for each in (baseline, run))
         self._guarded = set(both.filter(guards)["id"].to_pylist())
 
-    def judge(self, found: Findings, max_drop: float, confirm: bool | None) -> None:
-        """Add to what has been found so far. If that fails the gate anyway, the target is not called again."""
+    def judge(self, found: Findings, max_drop: float, confirm: bool | None, bounded: Mapping[str, bool | None]) -> None:
+        """Add to what has been found so far. If that fails the gate anyway, the target is not called again.
+
+        `bounded` says, of the metrics that the gate has a bound on, whether lower is better.
+        """
         comparison, old = self._comparison, self._old
-        if cause := incomparable(comparison):
+        has_only_metrics = all(run.has_only_metrics for run in comparison.runs)
+        watched = bounded.keys() - set(SPENDING) if has_only_metrics else ()
+        if cause := incomparable(comparison, watched):
             found.obstacles.append(cause)
+            return
+        self._judge_moves(found, bounded)
+        if has_only_metrics:
             return
         ids = [comparison.after.ids[case] for case in comparison.new]
         changes = {id: change for id, change in zip(ids, comparison.differences.tolist(), strict=True) if change}
@@ -83,6 +93,27 @@ class AgainstBaseline:
             found.obstacles.append(self._in_doubt("Cases do not pass that may be a drop beyond max_drop", doubts))
         found.notes += self._notes(found, steady)
 
+    def _judge_moves(self, found: Findings, bounded: Mapping[str, bool | None]) -> None:
+        """Cost is left to a bound, since a better answer may well cost more."""
+        comparison, worse, others = self._comparison, [], []
+        for move in (move for move in slices.moves(comparison) if move.verdict != "cannot tell"):
+            if move.by == "metric" and move.verdict in ("higher", "lower"):
+                is_worse = bounded.get(move.group) == (move.verdict == "higher")
+            else:
+                is_cost = (move.by, move.group) == ("metric", "cost")
+                is_worse = move.verdict == "worse" and move.by != "criterion" and not is_cost
+            if is_worse:
+                worse.append(f"{move.sentence}.")
+            elif move.by == "metric" or move.verdict == "worse":
+                others.append(f"{move.sentence}.")
+        if worse:
+            found.shortfalls.append(listing(f"It is worse than {self._old}, beyond chance, in these:", worse))
+        if others:
+            found.notes.append(listing("These also moved beyond chance:", others))
+        for name in slices.changed_metrics(comparison):
+            said = found.obstacles if name in bounded else found.notes
+            said.append(f"{name} was measured in another way in {self._old}. Rescore one to compare it.")
+
     def _why_not_again(self, found: Findings, confirm: bool | None) -> str | None:
         if found.obstacles or found.shortfalls:
             return "the gate fails anyway, so no case was called again"
@@ -123,13 +154,15 @@ class AgainstBaseline:
             yield f"{count(len(excluded), 'case')} could not be compared with {old}."
 
 
-def incomparable(comparison: PairedComparison) -> str | None:
+def incomparable(comparison: PairedComparison, metrics: Collection[str] = ()) -> str | None:
+    """Runs that have no verdicts can be compared on one of these `metrics`."""
     old, new = comparison.before.name, comparison.after.name
     if comparison.scoring_changes:
         return f"{old} and {new} were scored with different {' and '.join(comparison.scoring_changes)}. Rescore one."
     for side in (comparison.before, comparison.after):
         if not side.info.finished:
             return f"{side.name} is unfinished. Run it again with reuse."
-    if comparison.estimate.delta is None:
+    shared = (name for name in metrics if name in comparison.shared_metrics)
+    if comparison.estimate.delta is None and not any(len(comparison.on_metric(name).differences) for name in shared):
         return f"No case can be compared between {old} and {new}. Run both on the same cases."
     return None

@@ -1,8 +1,9 @@
 """The last of some runs against the first: the verdict, and the cases behind it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Literal
 
 import numpy as np
@@ -10,33 +11,26 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.analysis import groups, pairing, rates, statistics
+from workbench.analysis import groups, means, pairing, rates, statistics
+from workbench.analysis.evidence import Estimate, PairedValues
 from workbench.analysis.groups import Ints
-from workbench.analysis.pairing import SCALES, Mask, Side
+from workbench.analysis.means import Mean
+from workbench.analysis.metrics import Measured
+from workbench.analysis.pairing import Side
+from workbench.analysis.preferences import Preferences
 from workbench.analysis.rates import Rate
 from workbench.analysis.runs import ROW_SHAPES, MarkedRun
-from workbench.analysis.scoring_changes import scoring_changes
-from workbench.analysis.statistics import ALPHA, Floats
+from workbench.analysis.scales import OF_VERDICTS, Scale, scale_of
+from workbench.analysis.scoring_changes import metric_changed, scoring_changes
+from workbench.analysis.statistics import ALPHA
 from workbench.analysis.usage import PerResult, per_result
 from workbench.cases import columns
 from workbench.cases.selection import HoldOut
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, nearest
 from workbench.running.retrials import Retrials
 from workbench.wording import quote
 
 Movement = Literal["broken", "fixed", "excluded"]
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """`fragile` means that the test found a difference, which the results lost to errors could overturn."""
-
-    verdict: Literal["better", "worse", "cannot tell"]
-    delta: float | None
-    interval: tuple[float, float]
-    p_value: float
-    fragile: bool = False
-    cases_needed: int | None = None
 
 
 @dataclass(frozen=True)
@@ -51,107 +45,82 @@ class Listed:
     reason: str | None
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """Each pair's difference, and the same over only as many repeats as both runs have of that case.
-
-    The test reads the second: if one side has more repeats, even equal targets differ more often in one direction.
-    """
-
-    differences: Floats
-    balanced: Floats
-    family: Ints
-
-    def of(self, pairs: Ints | Mask) -> Evidence:
-        return Evidence(self.differences[pairs], self.balanced[pairs], self.family[pairs])
-
-    def known(self) -> Evidence:
-        return self.of(~np.isnan(self.differences))
-
-    @cached_property
-    def delta(self) -> float:
-        return round(float(self.differences.mean()), 12) + 0.0
-
-    @cached_property
-    def families(self) -> tuple[Floats, Floats]:
-        """Each one's sum and size. A family is one piece of evidence."""
-        return statistics.by_family(self.balanced, self.family)
-
-    @cached_property
-    def p_value(self) -> float:
-        return statistics.sign_flip(self.families[0]) if self.delta * self.balanced.sum() > 0 else 1.0
-
-    def interval(self, span: float) -> tuple[float, float]:
-        low, high = statistics.difference_interval(*self.families, span, self.p_value)
-        return min(low, self.delta), max(high, self.delta)
-
-
-class PairedComparison:
+class PairedComparison(PairedValues):
     def __init__(
         self,
         runs: Sequence[MarkedRun],
-        on: str = "pass",
+        on: str | Preferences = "pass",
         holdout: PairedComparison | None = None,
         retrials: Retrials | None = None,
+        lower_is_better: bool | None = None,
     ) -> None:
         """`retrials` are the last run's, if its checks are at hand."""
-        if on not in tuple(SCALES):
-            raise WorkbenchError(f"Runs cannot be compared on={quote(on)}. Use 'pass' or 'score'.")
-        self.runs, self.on, self.holdout = runs, on, holdout
-        self.names = _distinct([run.info.name for run in runs])
-        if on == "score" and not self.has_scores:
+        self.preferences = on if isinstance(on, Preferences) else None
+        self.on = on if isinstance(on, str) else "preference"
+        self.runs, self.holdout, self.lower_is_better = runs, holdout, lower_is_better
+        self.names = distinct_names(runs)
+        self.by_people = pairing.judged_by_people([runs[0], runs[-1]])
+        self.scale = self._scale()
+        before, after = (self._side(end, self.by_people) for end in (0, -1))
+        super().__init__(before, after, pairing.pair(before, after, self.on), self.scale)
+        if self.on in ("pass", "score"):
+            self.scoring_changes = scoring_changes(before, after, self.pairs, retrials)
+        else:
+            self.scoring_changes = ["metrics"] if self.is_on_a_metric and metric_changed(self) else []
+
+    def _scale(self) -> Scale:
+        if self.is_on_a_metric:
+            if not any(self.on in run.metrics for run in self.runs):
+                known = [*OF_VERDICTS, *dict.fromkeys(name for run in self.runs for name in run.metrics)]
+                raise WorkbenchError(f"These runs cannot be compared on={quote(self.on)}. {nearest(self.on, known)}")
+            return scale_of([run.metric(self.on) for run in self.runs], self.lower_is_better)
+        if self.lower_is_better is not None:
+            raise WorkbenchError("lower_is_better= is for a metric. Name one with on=, or leave it out.")
+        if self.on == "score" and not self.has_scores:
             raise WorkbenchError(
                 f"on='score' needs a judge's scores, and neither {self.names[0]!r} nor {self.names[-1]!r} has any. "
                 "Leave it out to compare pass rates."
             )
-        self.by_people = pairing.judged_by_people([runs[0], runs[-1]])
-        self.before, self.after = (Side(runs[end], self.names[end], on, self.by_people) for end in (0, -1))
-        self.pairs = pairing.pair(self.before, self.after, on)
-        self.scoring_changes = scoring_changes(self.before, self.after, self.pairs, retrials)
-        self.old, self.new = self.pairs.before[self.pairs.measured], self.pairs.after[self.pairs.measured]
-        self.differences = _minus(self.after.mean[self.new], self.before.mean[self.old])
+        return OF_VERDICTS[self.on]
+
+    def _side(self, place: int, by_people: set[str]) -> Side:
+        side = Side(self.runs[place], self.names[place], by_people)
+        if self.preferences:
+            return side.with_values(*self.preferences.values[place])
+        if self.is_on_a_metric:
+            return side.on_metric(side.run.metric(self.on), self.scale)
+        return side.on_score() if self.on == "score" else side
+
+    @property
+    def is_on_a_metric(self) -> bool:
+        return self.on not in OF_VERDICTS
 
     @property
     def has_scores(self) -> bool:
         return any(self.runs[end].mean_score is not None for end in (0, -1))
 
+    @property
+    def shared_metrics(self) -> list[str]:
+        return [name for name in self.runs[-1].metrics if name in self.runs[0].metrics]
+
+    def on_metric(self, name: str) -> PairedValues:
+        metric = self.runs[0].metric(name), self.runs[-1].metric(name)
+        scale = scale_of(metric)
+        return PairedValues(
+            self.before.on_metric(metric[0], scale), self.after.on_metric(metric[1], scale), self.pairs, scale
+        )
+
     @cached_property
     def estimate(self) -> Estimate:
-        worst, best = SCALES[self.on]
-        span = best - worst
+        """Latency drifts for a whole run at once, which a test of its cases would take for a difference."""
+        anything = -self.scale.span, self.scale.span
         if not len(self.differences):
-            return Estimate("cannot tell", None, (-span, span), 1.0)
-        seen = self.evidence
+            return Estimate("cannot tell", None, anything, 1.0)
+        if self.on == "latency":
+            return Estimate("cannot tell", self.evidence.delta, anything, 1.0)
         if self.scoring_changes:
-            return Estimate("cannot tell", seen.delta, (-span, span), seen.p_value)
-        # The results that errors took may have gone either way, so the interval takes in both extremes.
-        extremes = [self.evidence_if(*lost).known() for lost in ((best, worst), (worst, best)) if self.lost]
-        lows, highs = zip(*(evidence.interval(span) for evidence in (seen, *extremes)), strict=True)
-        low, high = min(lows), max(highs)
-        if seen.p_value >= ALPHA:
-            sums, sizes = seen.families
-            needed = statistics.cases_needed(sums, len(self.differences) / len(sizes))
-            return Estimate("cannot tell", seen.delta, (low, high), seen.p_value, cases_needed=needed)
-        if low <= 0 <= high:
-            return Estimate("cannot tell", seen.delta, (low, high), seen.p_value, fragile=True)
-        return Estimate("better" if seen.delta > 0 else "worse", seen.delta, (low, high), seen.p_value)
-
-    @cached_property
-    def evidence(self) -> Evidence:
-        return self.evidence_if(np.nan, np.nan).known()
-
-    def evidence_if(self, before: float, after: float) -> Evidence:
-        """For every pair, if the results that each run lost to errors had these values. NaN where it has none."""
-        sides = ((self.before, self.pairs.before, before), (self.after, self.pairs.after, after))
-        common = np.minimum(*(side.tries_if(assumed)[cases] for side, cases, assumed in sides))
-        whole, balanced = [], []
-        for side, cases, assumed in sides:
-            most = np.zeros(len(side.ids), np.int64)
-            most[cases] = common
-            whole.append(side.mean_if(assumed)[cases])
-            balanced.append(side.mean_if(assumed, most)[cases])
-        family = self.runs[-1].family[self.after.first[self.pairs.after]]
-        return Evidence(_minus(whole[1], whole[0]), _minus(balanced[1], balanced[0]), family)
+            return Estimate("cannot tell", self.evidence.delta, anything, self.evidence.p_value)
+        return self.tested()
 
     @property
     def spending(self) -> tuple[PerResult, PerResult]:
@@ -161,16 +130,6 @@ class PairedComparison:
             for side, cases in ((self.before, self.old), (self.after, self.new))
         )
         return old, new
-
-    @property
-    def means(self) -> tuple[float, float]:
-        return float(self.before.mean[self.old].mean()), float(self.after.mean[self.new].mean())
-
-    @cached_property
-    def lost(self) -> int:
-        """How many results of unchanged cases were left out for an error that was not the target's."""
-        sides = ((self.before, self.pairs.before), (self.after, self.pairs.after))
-        return sum(int(np.isin(side.case[side.lost], cases).sum()) for side, cases in sides)
 
     @cached_property
     def lapsed(self) -> int:
@@ -207,7 +166,8 @@ class PairedComparison:
             reasons = self.pairs.excluded
         else:
             moved = self.new[self.differences > 0 if change == "fixed" else self.differences < 0]
-            reasons = dict.fromkeys(self.after.ids[case] for case in moved)
+            given = self.preferences.reasons if self.preferences else {}
+            reasons = {(id := self.after.ids[case]): given.get(id) for case in moved}
         before = _shown(self.before, self.before.best if change == "broken" else self.before.worst)
         after = _shown(self.after, self.after.best if change == "fixed" else self.after.worst)
         absent: tuple[int | None, float | None] = (None, None)
@@ -227,14 +187,14 @@ class PairedComparison:
         table["reason"] = pa.array([case.reason for case in listed], pa.large_string())
         for name in ("output", "status", "reason"):
             table |= {f"{name}_before": old[name], f"{name}_after": new[name]}
-        table["before"] = pa.array([case.value_before for case in listed], pa.float64())
-        table["after"] = pa.array([case.value_after for case in listed], pa.float64())
+        for name, values in (("before", [c.value_before for c in listed]), ("after", [c.value_after for c in listed])):
+            table[name] = pa.array([value and self.scale.as_measured(value) for value in values], pa.float64())
         return pa.table(table)
 
     def frame(self, change: Movement) -> pd.DataFrame:
         frame = columns.to_frame(self.cases(self.on_request(change)), ROW_SHAPES)
         if change != "excluded":
-            return frame.drop(columns="reason")
+            return frame if self.preferences else frame.drop(columns="reason")
         shown = set(frame["id"])
         if hidden := [id for id in self.pairs.excluded if id not in shown]:
             return pd.concat([frame, pd.DataFrame({"id": hidden, "reason": "held out"})], ignore_index=True)
@@ -243,14 +203,17 @@ class PairedComparison:
     @cached_property
     def shared(self) -> list[tuple[Side, Ints, Ints]]:
         """Each run's rows for the cases that all the runs can be compared on, and those cases' rows in the last."""
-        between = zip(self.runs[1:-1], self.names[1:-1], strict=True)
-        middle = [Side(run, name, self.on, self.by_people) for run, name in between]
-        paired = [(self.before, self.pairs), *((side, pairing.pair(side, self.after, self.on)) for side in middle)]
+        by_people = pairing.judged_by_people(self.runs)
+        if len(self.runs) == 2:
+            paired, after = [(self.before, self.pairs)], self.after
+        else:
+            *earlier, after = (self._side(place, by_people) for place in range(len(self.runs)))
+            paired = [(side, pairing.pair(side, after, self.on)) for side in earlier]
         common = self.new
         for _, pairs in paired:
             common = np.intersect1d(common, pairs.after[pairs.measured])
         shared = []
-        for side, own, last in (*((s, p.before, p.after) for s, p in paired), (self.after, common, common)):
+        for side, own, last in (*((s, p.before, p.after) for s, p in paired), (after, common, common)):
             partner = np.full(len(side.ids), -1)
             partner[own] = last
             rows = np.flatnonzero(np.isin(partner[side.case], common) & ~side.lost)
@@ -258,42 +221,79 @@ class PairedComparison:
         return shared
 
     def grouped(self, by: str, depth: int | None = None) -> dict[str, dict[str, Rate]]:
-        """From group to run to pass rate, greatest fall first. A relabelled case goes by its label in the last run."""
-        column = groups.column_for(by, depth)
-        found = {}
-        for side, rows, latest in self.shared:
+        """From group to run to pass rate, greatest fall first."""
+        found = {
+            side.name: rates.grouped(table, family, by, depth) for side, _, table, family in self._grouped(by, depth)
+        }
+        return self._by_group(found, Rate(), attrgetter("rate"))
+
+    def grouped_means(self, by: str, depth: int | None = None) -> dict[str, dict[str, Mean]]:
+        """The same for what the runs are compared on."""
+        found = {
+            side.name: means.grouped(self.measured(side, rows), table, family, groups.members(table, by, depth))
+            for side, rows, table, family in self._grouped(by, depth)
+        }
+        return self._by_group(found, Mean(), attrgetter("mean"))
+
+    def measured(self, side: Side, rows: Ints) -> Measured:
+        is_share = side.run.metric(self.on).is_share if self.is_on_a_metric else self.scale.is_rate
+        return Measured(self.on, self.scale.sign * side.value[rows], side.lost[rows], is_share)
+
+    def _grouped(self, by: str, depth: int | None) -> Iterator[tuple[Side, Ints, pa.Table, Ints]]:
+        """Each run's shared rows, with their groups and families. A relabelled case goes by its latest label."""
+        column, last = groups.column_for(by, depth), self.runs[-1]
+        listable = last.may_be_quoted if groups.quotes_cases(by) else np.ones(last.table.num_rows, bool)
+        for side, every, latest in self.shared:
+            rows, latest = every[listable[latest]], latest[listable[latest]]
             own = groups.ready_for(by, side.table, side.info)
-            cells = own[column].take(rows) if by == "criterion" else self.after.table[column].take(latest)
-            table = side.table.select(["id", "status"]).take(rows).append_column(column, cells)
-            found[side.name] = rates.grouped(table, self.runs[-1].family[latest], by, depth)
+            cells = own[column].take(rows) if by == "criterion" else last.table[column].take(latest)
+            yield (
+                side,
+                rows,
+                side.table.select(["id", "status"]).take(rows).append_column(column, cells),
+                last.family[latest],
+            )
+
+    def _by_group[Figure](
+        self, found: dict[str, dict[str, Figure]], absent: Figure, value: Callable[[Figure], float | None]
+    ) -> dict[str, dict[str, Figure]]:
         every = dict.fromkeys(group for run in reversed(found.values()) for group in run)
-        table = {group: {name: run.get(group, Rate()) for name, run in found.items()} for group in every}
-        return dict(sorted(table.items(), key=lambda item: self._gain(item[1]) or 0))
+        table = {group: {name: run.get(group, absent) for name, run in found.items()} for group in every}
+
+        def gain(group: str) -> float:
+            return self.scale.sign * (_change([value(each) for each in table[group].values()]) or 0)
+
+        return {group: table[group] for group in sorted(table, key=gain)}
+
+    @property
+    def shows_pass_rates(self) -> bool:
+        return self.on in ("pass", "score")
 
     def rates(self, by: str, depth: int | None = None) -> pd.DataFrame:
-        found = self.grouped(by, depth)
-        rows = [
-            (*(rate.rate for rate in runs.values()), self._gain(runs), max(rate.cases for rate in runs.values()))
-            for runs in found.values()
-        ]
+        found: dict[str, list[tuple[float | None, int]]]
+        if self.shows_pass_rates:
+            found = {g: [(r.rate, r.cases) for r in runs.values()] for g, runs in self.grouped(by, depth).items()}
+        else:
+            found = {g: [(m.mean, m.cases) for m in runs.values()] for g, runs in self.grouped_means(by, depth).items()}
+        rows = []
+        for runs in found.values():
+            values = [value for value, _ in runs]
+            rows.append((*values, _change(values), max(cases for _, cases in runs)))
         frame = pd.DataFrame(rows, pd.Index(list(found), name=by), [*self.names, "delta", "cases"], float)
         return frame.astype({"cases": int})
 
-    def _gain(self, runs: dict[str, Rate]) -> float | None:
-        before, after = runs[self.before.name].rate, runs[self.after.name].rate
-        return None if before is None or after is None else round(after - before, 12)
 
-
-def _minus(after: Floats, before: Floats) -> Floats:
-    """Means of the same grades in another order can differ in the last bit, which is no difference."""
-    return np.where(np.abs(after - before) < 1e-9, 0.0, after - before)
+def _change(values: Sequence[float | None]) -> float | None:
+    before, after = values[0], values[-1]
+    return None if before is None or after is None else round(after - before, 12)
 
 
 def _shown(side: Side, rows: Ints) -> dict[str, tuple[int | None, float | None]]:
     return dict(zip(side.ids, zip(rows.tolist(), side.means.values(), strict=True), strict=True))
 
 
-def _distinct(names: list[str]) -> list[str]:
-    """Run names that can stand as column names: numbered by position if any is taken twice."""
+def distinct_names(runs: Sequence[MarkedRun]) -> list[str]:
+    """That can stand as column names: numbered by position if any is taken twice."""
+    names = [run.info.name for run in runs]
     taken = [*names, "delta", "cases"]
     return names if len(set(taken)) == len(taken) else [f"{name} #{place}" for place, name in enumerate(names, 1)]

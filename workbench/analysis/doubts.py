@@ -92,7 +92,7 @@ class LikeWithLike:
         overruled = set().union(*(_ids(run.table, pc.field("status") != pc.field("auto_status")) for run in runs))
         if not (ids := overruled - comparison.by_people - comparison.pairs.excluded.keys()):
             return
-        before, after = (Side(run, "", "pass", ids).means for run in runs)
+        before, after = (Side(run, "", ids).means for run in runs)
         for id in ids:
             fall = (before[id] or 0) - (after[id] or 0)
             if fall > 0 and (comparison.after.means[id] or 0) >= (comparison.before.means[id] or 0):

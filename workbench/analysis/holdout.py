@@ -10,7 +10,6 @@ import numpy as np
 from workbench.analysis import similarity
 from workbench.analysis.comparison import PairedComparison
 from workbench.analysis.families import families
-from workbench.analysis.pairing import SCALES
 from workbench.analysis.statistics import Floats, Z, by_family
 from workbench.cases import columns
 from workbench.cases.cells import to_cell
@@ -148,13 +147,13 @@ def agreement(dev: PairedComparison, held: PairedComparison) -> HoldOutVerdict:
     """From the 95% interval of the gap between the two gains."""
     if dev.estimate.delta is None or held.estimate.delta is None or dev.scoring_changes or held.scoring_changes:
         return "too small to tell"
-    worst, best = SCALES[dev.on]
+    span = max(dev.scale.span, held.scale.span)
     gap = dev.estimate.delta - held.estimate.delta
-    margin = gap_margin(_per_family(dev), _per_family(held), best - worst)
+    margin = gap_margin(_per_family(dev), _per_family(held), span)
     if gap > margin:
         return "overfitting"
     confirmed = held.estimate.verdict == dev.estimate.verdict != "cannot tell"
-    gain_survives = gap + margin < max(dev.estimate.delta, SMALL_GAP * (best - worst))
+    gain_survives = gap + margin < max(dev.estimate.delta, SMALL_GAP * span)
     return "agrees" if confirmed or gain_survives else "too small to tell"
 
 

@@ -2,26 +2,24 @@
 
 import math
 from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from workbench.analysis import groups
-from workbench.analysis.groups import ERROR, PASS, UNSCORED, Ints
+from workbench.analysis.groups import ERROR, PASS, UNSCORED, Ints, Mask, holds
+from workbench.analysis.metrics import Measured
 from workbench.analysis.runs import MarkedRun
+from workbench.analysis.scales import SCORE, Scale
 from workbench.analysis.statistics import Floats
 from workbench.cases import columns
 from workbench.cases.schema import JUDGED, TESTED, TESTED_SHAPES, differing
+from workbench.cases.trials import NO_ANSWER
 from workbench.cases.values import known_to_differ
-
-Mask = NDArray[np.bool_]
-
-SCALES = {"pass": (0.0, 1.0), "score": (1.0, 10.0)}
-"""The worst and the best value of a result, for each thing that runs can be compared on."""
 
 
 class Side:
@@ -30,23 +28,46 @@ class Side:
     People's marks count for the cases in `by_people`, and every other case has its automatic verdict.
     """
 
-    def __init__(self, run: MarkedRun, name: str, on: str, by_people: Collection[str] = ()) -> None:
-        self.name, self.info, self.table = name, run.info, run.with_marks_on(by_people)
+    def __init__(self, run: MarkedRun, name: str, by_people: Collection[str] = ()) -> None:
+        """The values are 1 for a pass and 0 for a fail."""
+        self.run, self.name, self.info, self.table = run, name, run.info, run.with_marks_on(by_people)
         self.case, self.ids = groups.coded(self.table["id"])
         self.first = np.unique(self.case, return_index=True)[1]
         status = groups.statuses(self.table)
-        crashed = (status == ERROR) & _holds(pc.equal(self.table["error_in"], "target"))
+        self.crashed = (status == ERROR) & holds(pc.equal(self.table["error_in"], "target"))
         # An error of the provider, the simulated user, a check or the judge says nothing about the target.
-        self.lost = (status == ERROR) & ~crashed
-        value = np.where(status == UNSCORED, np.nan, status == PASS)
-        if on == "score":
-            value, judged = self.table["score"].to_numpy(), self.judged()
-            crashed &= judged
-            value = np.where(crashed, SCALES[on][0], value)
-            self.lost = judged & np.isnan(value)
-        self.crashes = int(crashed.sum())
-        self.value = np.where(self.lost, np.nan, value)
-        self.mean = self.mean_if(np.nan)
+        self.lost = (status == ERROR) & ~self.crashed
+        self.crashes = int(self.crashed.sum())
+        self.value = np.where(self.lost | (status == UNSCORED), np.nan, status == PASS)
+
+    def with_values(self, value: Floats, lost: Mask, crashes: int = 0) -> Side:
+        """`crashes` is how many of the values stand for an error in the target."""
+        side = copy(self)
+        for cached in ("mean", "means", "worst", "best"):
+            vars(side).pop(cached, None)
+        side.value, side.lost, side.crashes = np.where(lost, np.nan, value), lost, crashes
+        return side
+
+    def on_score(self) -> Side:
+        judged = self.judged()
+        crashed = self.crashed & judged
+        value = np.where(crashed, SCORE.worst, self.table["score"].to_numpy())
+        return self.with_values(value, judged & np.isnan(value), int(crashed.sum()))
+
+    def on_metric(self, metric: Measured, scale: Scale) -> Side:
+        """A crash has a share's worst value. Any other metric's is not known, so that result is lost."""
+        crashed = self.crashed & metric.errors & metric.is_share
+        value = scale.sign * np.where(crashed, 0.0, metric.values)
+        return self.with_values(value, metric.errors & ~crashed, int(crashed.sum()))
+
+    def on_criterion(self, name: str) -> Side:
+        cells = self.table[f"check.{name}"]
+        value = np.where(self.crashed, 0.0, np.where(holds(cells.is_valid()), holds(cells), np.nan))
+        return self.with_values(value, self.lost & np.isnan(value))
+
+    @cached_property
+    def mean(self) -> Floats:
+        return self.mean_if(np.nan)
 
     @cached_property
     def means(self) -> dict[str, float | None]:
@@ -80,7 +101,7 @@ class Side:
         return order[np.unique(self.case[order], return_index=True)[1]]
 
     def judged(self) -> Mask:
-        own = np.any([_holds(self.table[name].is_valid()) for name in (*JUDGED, "score")], axis=0)
+        own = np.any([holds(self.table[name].is_valid()) for name in (*JUDGED, "score")], axis=0)
         return np.asarray(own | bool((self.info.judge or {}).get("rubric")))
 
 
@@ -113,7 +134,7 @@ def pair(before: Side, after: Side, on: str) -> Pairs:
     edits = _edits(before.table, before.first[old], after.table, after.first[new])
     excluded = {after.ids[new[at]]: f"{', '.join(fields)} changed between the runs" for at, fields in edits.items()}
     if before.info.user and after.info.user and known_to_differ(before.info.user, after.info.user):
-        simulated = np.flatnonzero(_holds(after.table["user_goal"].is_valid())[after.first[new]]).tolist()
+        simulated = np.flatnonzero(holds(after.table["user_goal"].is_valid())[after.first[new]]).tolist()
         excluded |= {after.ids[new[at]]: "the runs had different simulated users" for at in simulated}
         edits |= {at: [] for at in simulated}
     old, new = np.delete(old, list(edits)), np.delete(new, list(edits))
@@ -130,7 +151,7 @@ def _edits(before: pa.Table, old: Ints, after: pa.Table, new: Ints) -> dict[int,
     edits: dict[int, list[str]] = {}
     for name in TESTED:
         a, b = before.select([name]).take(old), after.select([name]).take(new)
-        same = _holds(pc.equal(a[name], b[name])) | _holds(pc.and_(a[name].is_null(), b[name].is_null()))
+        same = holds(pc.equal(a[name], b[name])) | holds(pc.and_(a[name].is_null(), b[name].is_null()))
         unlike = np.flatnonzero(~same)
         # Unlike text may still be the same JSON, with its keys in another order.
         cells = (columns.to_rows(table.take(unlike), {name: TESTED_SHAPES[name]}) for table in (a, b))
@@ -143,9 +164,12 @@ def _edits(before: pa.Table, old: Ints, after: pa.Table, new: Ints) -> dict[int,
 def _gap(side: Side, case: int, on: str) -> str:
     row = side.worst[case]
     if side.lost[row]:
-        return f"{side.table['error_in'][row].as_py() or 'judge'} error in {side.name}"
-    return f"no criteria and no mark in {side.name}" if on == "pass" else "no score from a judge"
-
-
-def _holds(condition: pa.ChunkedArray) -> Mask:
-    return np.asarray(condition.fill_null(False).to_numpy(), bool)
+        if on == "preference" and side.table["error_in"][row].as_py() not in NO_ANSWER:
+            return "the judge gave no preference"
+        place = side.table["error_in"][row].as_py() or ("judge" if on == "score" else on)
+        return f"{place} error in {side.name}"
+    return {
+        "pass": f"no criteria and no mark in {side.name}",
+        "score": "no score from a judge",
+        "preference": "no preference was given",
+    }.get(on, f"no {on} in {side.name}")

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.analysis import groups, similarity
+from workbench.analysis.classes import classes_in
 from workbench.analysis.runs import ROW_SHAPES
 from workbench.cases import columns
 from workbench.cases.schema import SENT, subject
@@ -22,9 +23,8 @@ from workbench.wording import clip, count, quote, tell
 
 ALIKE = 0.55
 """The cosine similarity to a cluster's central input from which another input joins it."""
-MOST_CLUSTERED, MOST_CLASSES = 2000, 200
+MOST_CLUSTERED = 2000
 _PASSES_SAMPLED = 200
-OTHER, ERROR = "(other)", "(error)"
 _READ = ("id", *SENT, "expected", "output", "status", "error_in", "reason", "criteria", "clue", "label", "category")
 Row = dict[str, Any]
 
@@ -51,7 +51,7 @@ def failed_cases(table: pa.Table) -> list[Row]:
 
 def find(folder: Folder, table: pa.Table, failures: Sequence[Row]) -> list[Pattern]:
     """Largest first."""
-    classes, found = _classes(table), []
+    classes, found = classes_in(table), []
 
     def share(rows: Sequence[Row], many: str, one: str) -> str:
         return f"{len(rows):,} of {count(len(failures), 'failure')} {many if len(rows) > 1 else one}"
@@ -83,29 +83,6 @@ def find(folder: Folder, table: pa.Table, failures: Sequence[Row]) -> list[Patte
         said = f"{len(rows):,} of {among} have inputs like {quote(subject(rows[0]))}."
         found.append(Pattern("similar", clip(subject(rows[0])), rows, said, len(rows) / len(sample) > passes_alike))
     return sorted(found, key=lambda pattern: -len(pattern.rows))
-
-
-def confusion(table: pa.Table) -> dict[str, Counter[str]] | None:
-    """From the expected class to how often each was answered. None unless the cases are a classification."""
-    if not (classes := _classes(table)):
-        return None
-    counts = {name: Counter[str]() for name in sorted(classes.values())}
-    names = ["expected", "output", "error_in"]
-    for row in table.select(names).group_by(names).aggregate([([], "count_all")]).to_pylist():
-        if row["expected"] is not None:
-            answered = row["output"] is not None and row["error_in"] not in ("target", "provider")
-            given = classes.get(answer_key(row["output"]), OTHER) if answered else ERROR
-            counts[classes[answer_key(row["expected"])]][given] += row["count_all"]
-    return counts
-
-
-def _classes(table: pa.Table) -> dict[Any, str]:
-    """From each class as it is compared to its first spelling, if the expected answers are few and recur."""
-    answers = table.select(["id", "expected"]).group_by(["id", "expected"], use_threads=False).aggregate([])
-    expected = answers["expected"].drop_null()
-    classes = {answer_key(answer): answer for answer in reversed(expected.unique().to_pylist()[: 10 * MOST_CLASSES])}
-    plain = not any(name.startswith(("{", "[")) for name in classes.values())
-    return classes if plain and 1 < len(classes) <= min(len(expected) * 0.75, MOST_CLASSES) else {}
 
 
 def _grouped(rows: Iterable[Row], keys: Callable[[Row], Iterable[Any]]) -> Iterable[tuple[Any, list[Row]]]:

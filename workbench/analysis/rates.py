@@ -33,8 +33,7 @@ class Rate:
 
 
 def overall(table: pa.Table, family: Ints) -> Rate:
-    rows = np.arange(table.num_rows)
-    return _tally(table, family, Members([""], rows, np.zeros_like(rows), groups.statuses(table)))[""]
+    return _tally(table, family, groups.whole(table))[""]
 
 
 def grouped(table: pa.Table, family: Ints, by: str, depth: int | None = None) -> dict[str, Rate]:

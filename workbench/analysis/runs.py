@@ -9,8 +9,8 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from workbench.cases import columns
-from workbench.cases.results import MARK_SHAPES, RESULT_SHAPES
-from workbench.cases.schema import TESTED_SHAPES
+from workbench.cases.results import MARK_SHAPES, METRIC, RESULT_SHAPES
+from workbench.cases.schema import TESTED_SHAPES, Shape
 from workbench.cases.selection import HoldOut
 from workbench.cases.trials import NO_ANSWER
 from workbench.store import disk
@@ -23,14 +23,23 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-    from workbench.analysis.groups import Ints
+    from workbench.analysis.classes import Confusion
+    from workbench.analysis.groups import Ints, Mask
+    from workbench.analysis.means import Mean
+    from workbench.analysis.metrics import Measured
     from workbench.analysis.rates import Rate
+    from workbench.analysis.usage import PerResult
 
 ROW_SHAPES = TESTED_SHAPES | RESULT_SHAPES | MARK_SHAPES
 RATE_COLUMNS = ("passed", "failed", "errors", "unscored", "rate", "low", "high")
 
 
 _KEYED = {name: ROW_SHAPES[name] for name in ("id", "repeat", *TIED_TO, "error_in")}
+
+
+def shapes_in(table: pa.Table) -> dict[str, Shape]:
+    """ROW_SHAPES, and this run's metrics."""
+    return ROW_SHAPES | {name: "float" for name in table.column_names if name.startswith(METRIC)}
 
 
 class MarkedRun:
@@ -75,6 +84,15 @@ class MarkedRun:
         return self.table if self.looks_at_hold_out else self.shown
 
     @property
+    def may_be_quoted(self) -> Mask:
+        """Which rows of `table` are in `on_request`."""
+        import pyarrow.compute as pc
+
+        from workbench.analysis.groups import holds
+
+        return holds(pc.is_in(self.table["id"], self.on_request["id"]))
+
+    @property
     def hidden(self) -> int:
         return int(self.table.num_rows - self.shown.num_rows)
 
@@ -106,16 +124,58 @@ class MarkedRun:
 
         if self.table["score"].null_count == self.table.num_rows and not self.info.judge:
             return []
-        return [score for score in Side(self, self.info.name, "score").mean.tolist() if not math.isnan(score)]
+        return [score for score in Side(self, self.info.name).on_score().mean.tolist() if not math.isnan(score)]
 
     @property
     def mean_score(self) -> float | None:
         return sum(self.scores) / len(self.scores) if self.scores else None
 
+    @cached_property
+    def metrics(self) -> dict[str, Measured]:
+        from workbench.analysis.metrics import measured
+
+        return measured(self.stored.table, self.info)
+
+    def metric(self, name: str) -> Measured:
+        from workbench.analysis.metrics import named
+
+        return named(self.metrics, name, self.info.name)
+
+    @cached_property
+    def means(self) -> dict[str, Mean]:
+        from workbench.analysis.means import overall
+
+        return {name: overall(metric, self.table, self.family) for name, metric in self.metrics.items()}
+
+    @property
+    def quality_metrics(self) -> list[str]:
+        from workbench.analysis.metrics import SPENDING
+
+        return [name for name in self.metrics if name not in SPENDING]
+
+    @property
+    def has_only_metrics(self) -> bool:
+        return not (self.total.passed or self.total.failed) and bool(self.quality_metrics and self.total.unscored)
+
+    def confusion(self, must_recur: bool = True) -> Confusion:
+        from workbench.analysis.classes import confusion
+
+        return confusion(self.on_request, must_recur)
+
     def grouped(self, by: str, depth: int | None = None) -> dict[str, Rate]:
         from workbench.analysis import groups, rates
 
-        return rates.grouped(groups.ready_for(by, self.table, self.info), self.family, by, depth)
+        rows = self.may_be_quoted if groups.quotes_cases(by) else None
+        table, family = (self.table, self.family) if rows is None else (self.table.filter(rows), self.family[rows])
+        return rates.grouped(groups.ready_for(by, table, self.info), family, by, depth)
+
+    def grouped_means(self, on: str, by: str, depth: int | None = None) -> dict[str, Mean]:
+        from workbench.analysis import groups, means
+
+        members = groups.members(groups.ready_for(by, self.table, self.info), by, depth)
+        if groups.quotes_cases(by):
+            members = members.within(self.may_be_quoted)
+        return means.grouped(self.metric(on), self.table, self.family, members)
 
     def rates(self, by: str, depth: int | None = None) -> pd.DataFrame:
         """A row for each group, worst first. A group with nothing scored has no rate and no interval."""
@@ -133,13 +193,14 @@ class Point:
     info: RunInfo
     total: Rate
     pinned: bool
+    taken: PerResult
 
     @property
     def scope(self) -> str:
         return ", ".join(self.info.apart) or "full"
 
 
-_totals: dict[str, tuple[tuple[disk.Stamp, ...], Rate]] = {}
+_totals: dict[str, tuple[tuple[disk.Stamp, ...], Rate, PerResult]] = {}
 """A stored run never changes, so its rate holds until the marks or the set's settings do."""
 
 
@@ -148,15 +209,21 @@ def _stamps(folder: Folder) -> tuple[disk.Stamp, ...]:
 
 
 def points(store: CaseStore, runs: Sequence[StoredRun]) -> list[Point]:
-    """Reads only the columns that a pass rate needs, and keeps none of them."""
+    """Reads only the columns that it needs, and keeps none of them."""
     from workbench.analysis.families import columns_for
+    from workbench.analysis.usage import TAKEN, per_result
 
     stamp = _stamps(store.folder)
-    needed = list({"status", *columns_for(store.folder.related), *(_KEYED if stamp[0] else ())})
+    needed = list({"status", *TAKEN, *columns_for(store.folder.related), *(_KEYED if stamp[0] else ())})
     for run in runs:
         if run.info.id not in _totals or _totals[run.info.id][0] != stamp:
-            _totals[run.info.id] = stamp, MarkedRun(store, run.slim(needed)).total
-    return [Point(run.info, _totals[run.info.id][1], is_pinned(store.folder, run)) for run in runs]
+            slim = MarkedRun(store, run.slim(needed))
+            _totals[run.info.id] = stamp, slim.total, per_result(slim.table)
+    known = (_totals[run.info.id] for run in runs)
+    return [
+        Point(run.info, total, is_pinned(store.folder, run), taken)
+        for run, (_, total, taken) in zip(runs, known, strict=True)
+    ]
 
 
 def on_trend(every: Sequence[Point]) -> list[Point]:

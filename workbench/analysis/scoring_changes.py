@@ -7,8 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.analysis.groups import Ints
+from workbench.analysis.evidence import PairedValues
+from workbench.analysis.groups import Ints, holds
+from workbench.analysis.metrics import SPENDING
 from workbench.analysis.pairing import Pairs, Side
+from workbench.analysis.statistics import sign_flip
 from workbench.cases.results import ANSWERED, Result
 from workbench.cases.values import decode, known_to_differ
 from workbench.running.retrials import Retrials
@@ -16,6 +19,7 @@ from workbench.store.run_store import results_in
 
 _CHECKED_AGAIN = 50
 _CONFIRMATIONS = 5
+_STEADILY = 0.01
 
 
 def scoring_changes(before: Side, after: Side, pairs: Pairs, retrials: Retrials | None) -> list[str]:
@@ -33,6 +37,22 @@ def scoring_changes(before: Side, after: Side, pairs: Pairs, retrials: Retrials 
     if other_model or (a.judge or {}).get("rubric") != (b.judge or {}).get("rubric"):
         changes.append("judges")
     return changes
+
+
+def metric_changed(values: PairedValues) -> bool:
+    """By its source, or because the same answers get other values, more steadily than a wavering metric would."""
+    before, after, name = values.before, values.after, values.scale.name
+    if known_to_differ(before.run.metric(name).definition, after.run.metric(name).definition):
+        return True
+    if name in SPENDING or not values.differences.any():
+        return False
+    old, new = before.first[values.old], after.first[values.new]
+    alike = np.ones(len(old), bool)
+    for column in ANSWERED:
+        was, now = before.table[column].take(old).fill_null(""), after.table[column].take(new).fill_null("")
+        alike &= holds(pc.equal(was, now))
+    gaps = np.nan_to_num(after.value[new] - before.value[old])[alike & ~before.crashed[old] & ~after.crashed[new]]
+    return sign_flip(np.where(np.abs(gaps) < 1e-9, 0.0, gaps)) < _STEADILY
 
 
 def _uncapped(judge: dict[str, Any]) -> dict[str, Any]:

@@ -1,8 +1,9 @@
-"""The intervals and the one test behind every figure. docs/statistics.md explains the choices."""
+"""The intervals and the test behind every figure. docs/statistics.md explains the choices."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -52,10 +53,13 @@ def sign_flip(differences: Floats) -> float:
 def _on_lattice(moved: Floats) -> NDArray[np.int64]:
     """The differences as whole multiples of their common step, so that equal sums tie exactly."""
     sizes = np.unique(np.abs(moved))
-    scale: float = math.lcm(*(Fraction(size).limit_denominator(10_000).denominator for size in sizes.tolist()))
     finest = MAX_LATTICE_STEPS / float(np.abs(moved).mean() * min(len(moved), MAX_EXACT_CASES))
-    if scale > finest or not np.allclose(sizes * scale, np.rint(sizes * scale), rtol=1e-7, atol=0):
-        scale = finest
+    common = 1
+    for size in sizes.tolist():
+        if (common := math.lcm(common, Fraction(size).limit_denominator(10_000).denominator)) > finest:
+            break
+    is_exact = common <= finest and np.allclose(sizes * common, np.rint(sizes * common), rtol=1e-7, atol=0)
+    scale = common if is_exact else finest
     steps = np.rint(moved * scale).astype(np.int64)
     return np.asarray(steps // np.gcd.reduce(steps))
 
@@ -125,6 +129,59 @@ def difference_interval(sums: Floats, sizes: Floats, span: float, p_value: float
         limit = delta * (1 - Z / max(-float(ndtri(p_value / 2)), 1e-9))
         low, high = (limit, high) if delta > 0 else (low, limit)
     return max(low, -span), min(high, span)
+
+
+@dataclass(frozen=True)
+class Clustered:
+    """Several samples at once. For each family: the sum of its cases' values, their number, and its sample."""
+
+    sums: Floats
+    sizes: Floats
+    sample: NDArray[np.int64]
+    samples: int
+
+    def total(self, of_each_family: Floats) -> Floats:
+        return np.asarray(np.bincount(self.sample, of_each_family, self.samples), float)
+
+    @property
+    def cases(self) -> Floats:
+        return self.total(self.sizes)
+
+    @property
+    def means(self) -> Floats:
+        return self.total(self.sums) / np.maximum(self.cases, 1)
+
+
+def mean_interval(data: Clustered, lowest: float, highest: float, is_bounded: bool) -> tuple[Floats, Floats]:
+    """The 95% interval of each sample's mean, which allows for a rare value far from those seen.
+
+    Each limit is a quantile of the Bayesian bootstrap with one more value at that end (Gaffke's bound), through the
+    beta distribution of the same mean and variance. For values of 0 and 1 that is Clopper and Pearson's interval.
+    """
+    from scipy.special import betaincinv, stdtrit
+
+    cases, means, span = np.maximum(data.cases, 1), data.means, highest - lowest
+    families = data.total(np.ones(len(data.sums)))
+    size = np.maximum(data.total(data.sizes**2), 1) / cases
+
+    def squares(about: Floats) -> Floats:
+        return data.total((data.sums - about[data.sample] * data.sizes) ** 2)
+
+    def limit(end: float, quantile: float) -> Floats:
+        middle = (means * cases + end * size) / (cases + size)
+        variance = (squares(middle) + ((end - middle) * size) ** 2) / ((cases + size) * (cases + 2 * size))
+        share = (middle - lowest) / span
+        weight = share * (1 - share) * span**2 / variance - 1
+        found = lowest + span * betaincinv(share * weight, (1 - share) * weight, quantile)
+        return np.where(np.isfinite(found), found, middle)
+
+    with np.errstate(all="ignore"):
+        low, high = np.minimum(limit(lowest, ALPHA / 2), means), np.maximum(limit(highest, 1 - ALPHA / 2), means)
+        if is_bounded:
+            return low, high
+        # The ends are then guesses, and poor ones from a few values, where Student's interval is the wider.
+        half = stdtrit(families - 1, 1 - ALPHA / 2) * np.sqrt(squares(means) * families / (families - 1)) / cases
+        return np.maximum(np.minimum(low, means - half), 0 if lowest >= 0 else -np.inf), np.maximum(high, means + half)
 
 
 def cases_needed(differences: Floats, family_size: float = 1) -> int | None:

@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+TAKEN = ["latency", "input_tokens", "output_tokens", "cost"]
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -27,9 +29,9 @@ class PerResult:
     cost: float | None
 
 
-def per_result(table: pa.Table, wanted: NDArray[np.bool_]) -> PerResult:
+def per_result(table: pa.Table, wanted: NDArray[np.bool_] | None = None) -> PerResult:
     """A reused output counts at what it first took: the question is what the target costs, and not the run."""
-    table = table.select(["latency", "input_tokens", "output_tokens", "cost"]).filter(wanted)
+    table = table.select(TAKEN) if wanted is None else table.select(TAKEN).filter(wanted)
     times, spent = latency(table), _usage(*table.columns[1:])
     tokens = pc.mean(pc.add(table["input_tokens"], table["output_tokens"])).as_py()
     cost = pc.mean(table["cost"]).as_py() if spent and not spent.unpriced else None

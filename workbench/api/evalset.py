@@ -24,8 +24,10 @@ from workbench.formats.table import FileOptions
 from workbench.models.prompt import Prompt
 from workbench.redaction import Secrets
 from workbench.running.conversation import MAX_TURNS
-from workbench.running.launch import run_set, score_set
+from workbench.running.launch import planned_run, planned_scoring
 from workbench.running.plan import TIMEOUT, Concurrency
+from workbench.running.recording import record
+from workbench.scoring.metrics import Metrics
 from workbench.scoring.scorers import Checks
 from workbench.store import attachments, edits, versions
 from workbench.store.case_store import open_store
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 
     from workbench.api.explorer import Explorer
     from workbench.api.health import Health
+    from workbench.api.race import Race
     from workbench.api.suggestions import Suggestions
     from workbench.models.chat import Model
     from workbench.scoring.judge import Judge
@@ -246,6 +249,7 @@ class EvalSet:
         *,
         name: str | None = None,
         checks: Checks = (),
+        metrics: Metrics = (),
         judge: Judge | None = None,
         repeats: int = 1,
         where: Where = None,
@@ -261,6 +265,7 @@ class EvalSet:
         """Call a function or a Prompt for every case, score the outputs and store the run.
 
         checks: functions (output, case) -> a bool, a Score or a dict of those by name, applied to every case.
+        metrics: functions (output, case) -> a number, or "mrr", "recall@K", "precision@K" and "ndcg@K".
         where: field values such as {"label": "safety"}, or a function of the case.
         concurrency: a cap, or "auto". A plain function runs one case at a time unless this is set.
         timeout: seconds for each call, or None.
@@ -273,8 +278,40 @@ class EvalSet:
         """
         which: dict[str, Any] = {"name": name, "repeats": repeats, "where": where, "split": split, "reuse": reuse}
         how: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "budget": budget, "via": via}
-        how |= {"user": user, "max_turns": max_turns}
-        return Run(self._store, *run_set(self._store, target, progress, checks=checks, judge=judge, **which, **how))
+        how |= {"user": user, "max_turns": max_turns, "checks": checks, "metrics": metrics, "judge": judge}
+        planned = planned_run(self._store, self._store.snapshot(), target, **which, **how)
+        return Run(self._store, *record(planned, progress))
+
+    def race(
+        self,
+        targets: Mapping[str, Any],
+        *,
+        checks: Checks = (),
+        metrics: Metrics = (),
+        judge: Judge | None = None,
+        where: Where = None,
+        seed: int = 0,
+        concurrency: Concurrency = None,
+        timeout: float | None = TIMEOUT,
+        reuse: bool | None = None,
+        budget: float | None = None,
+        user: Model | str | None = None,
+        max_turns: int = MAX_TURNS,
+    ) -> Race:
+        """Find the target with the best pass rate, and stop calling each as soon as it is shown to be worse.
+
+        seed: of the random order of the cases. The other options are those of `run`, and the budget is for all.
+
+        >>> tickets.race({"short": short_prompt, "long": long_prompt}).best
+        """
+        from workbench.analysis.race import Contest
+        from workbench.api.race import Race
+
+        how: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "budget": budget, "reuse": reuse}
+        how |= {"user": user, "max_turns": max_turns, "checks": checks, "metrics": metrics, "judge": judge}
+        contest = Contest(self._store, targets, seed, where=where, **how)
+        contest.run(progress)
+        return Race(self._store, contest)
 
     def score(
         self,
@@ -282,6 +319,7 @@ class EvalSet:
         *,
         name: str | None = None,
         checks: Checks = (),
+        metrics: Metrics = (),
         judge: Judge | None = None,
         where: Where = None,
         split: str = "dev",
@@ -295,7 +333,8 @@ class EvalSet:
         >>> tickets.score("yesterday.csv", name="production")
         """
         which: dict[str, Any] = {"name": name, "where": where, "split": split, "checks": checks, "judge": judge}
-        return Run(self._store, *score_set(self._store, outputs, columns, progress, **which))
+        planned = planned_scoring(self._store, outputs, columns, metrics=metrics, **which)
+        return Run(self._store, *record(planned, progress))
 
     def suggest(
         self,
@@ -307,6 +346,7 @@ class EvalSet:
         model: Model | str | None = None,
         pool: Any = None,
         columns: Columns = None,
+        documents: Any = None,
         checks: Checks = (),
         judge: Judge | None = None,
         concurrency: Concurrency = None,
@@ -316,6 +356,7 @@ class EvalSet:
         guide: what to look for, in up to 1,000 characters. On an empty set, it or the set's task is enough.
         model: writes the cases. The default is Claude Haiku.
         pool: real logs to pick from in place of a model, read as `extend` reads them, with `columns`.
+        documents: your passages, as {id: text}. The model writes questions on them, with `relevant` and a reference.
 
         >>> tickets.suggest(my_app, topic="billing", guide="Two problems in one message").accept_all()
         """
@@ -326,7 +367,9 @@ class EvalSet:
 
         scores = Scores(self._store, target, checks, judge, concurrency)
         logs = None if pool is None else sources.read_pool(pool, columns)
-        request = sources.suggestions(self._store, scores, topic=topic, guide=guide, n=n, model=model, pool=logs)
+        request = sources.suggestions(
+            self._store, scores, topic=topic, guide=guide, n=n, model=model, pool=logs, documents=documents
+        )
         return Suggestions(Batch(self._store, scores), request).regenerate()
 
     def vary(self, *ids: str, target: Any = None, checks: Checks = (), judge: Judge | None = None) -> Suggestions:

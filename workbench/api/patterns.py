@@ -7,13 +7,14 @@ from functools import cache
 import pandas as pd
 
 from workbench.analysis import patterns
+from workbench.analysis.classes import confusion
 from workbench.analysis.patterns import Pattern
 from workbench.analysis.runs import MarkedRun
 from workbench.cases.selection import HoldOut
-from workbench.views import html
+from workbench.views import figures, html
 from workbench.wording import count
 
-OF_EACH_KIND, MOST_DRAWN_CLASSES = 3, 20
+OF_EACH_KIND = 3
 
 
 class Patterns:
@@ -45,17 +46,13 @@ class Patterns:
     @property
     def confusion(self) -> pd.DataFrame | None:
         """Counts of results by expected class (rows) and answer (columns). None unless the task is a classification."""
-        if (counts := patterns.confusion(self._run.shown)) is None:
-            return None
-        answers = [*counts, *(n for n in (patterns.OTHER, patterns.ERROR) if any(n in row for row in counts.values()))]
-        cells = [[row[answer] for answer in answers] for row in counts.values()]
-        return pd.DataFrame(cells, pd.Index(list(counts), name="expected"), pd.Index(answers, name="observed"))
+        return figures.matrix(counts) if (counts := confusion(self._run.shown)) else None
 
     def __repr__(self) -> str:
         return _text(self._run, *self._among(self._run.hold_out))
 
     def _repr_html_(self) -> str:
-        return _static_html(self._run, *self._among(self._run.hold_out), self.confusion)
+        return _static_html(self._run, *self._among(self._run.hold_out))
 
 
 def _text(run: MarkedRun, failures: int, found: Sequence[Pattern]) -> str:
@@ -63,11 +60,11 @@ def _text(run: MarkedRun, failures: int, found: Sequence[Pattern]) -> str:
     return "\n".join([_lead(run, failures, shown), *(pattern.sentence for pattern in shown)])
 
 
-def _static_html(run: MarkedRun, failures: int, found: Sequence[Pattern], confusion: pd.DataFrame | None) -> str:
+def _static_html(run: MarkedRun, failures: int, found: Sequence[Pattern]) -> str:
     shown = _shown(found)
-    drawn = confusion is not None and len(confusion) <= MOST_DRAWN_CLASSES
+    classes = figures.classes_of(confusion(run.shown))
     notes = [f"All {len(found):,} groups are in .rows"] if len(found) > len(shown) else []
-    notes += ["The matrix is in .confusion"] if confusion is not None and not drawn else []
+    notes += ["The matrix is in .confusion"] if classes and classes.matrix is None else []
     return html.render(
         "patterns.html",
         statements=[
@@ -76,7 +73,7 @@ def _static_html(run: MarkedRun, failures: int, found: Sequence[Pattern], confus
         notes=notes,
         patterns=shown,
         failures=failures,
-        confusion=confusion if drawn and failures else None,
+        classes=classes if failures else None,
     )
 
 

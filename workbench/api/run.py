@@ -5,17 +5,19 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from workbench.analysis.review import mark_row
-from workbench.analysis.runs import ROW_SHAPES, MarkedRun
+from workbench.analysis.runs import ROW_SHAPES, MarkedRun, shapes_in
 from workbench.cases import columns
 from workbench.cases.trials import FAILING
 from workbench.errors import WorkbenchError, at_least_one
 from workbench.models.choice import from_description
 from workbench.models.prompt import Prompt, stored_prompt
-from workbench.running.launch import rescore_run
+from workbench.running.launch import planned_rescore
 from workbench.running.plan import TIMEOUT, Concurrency, Plan, make_plan
 from workbench.running.prompt_target import PromptTarget
+from workbench.running.recording import record
 from workbench.running.retrials import Retrials
 from workbench.scoring.judge import Judge
+from workbench.scoring.metrics import Metrics
 from workbench.scoring.scorers import Checks
 from workbench.store import attachments
 from workbench.store.case_store import CaseStore
@@ -31,9 +33,10 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
-    from workbench.analysis.gate import Floor, GateResult
+    from workbench.analysis.gate import Bounds, Floor, GateResult
     from workbench.api.calibration import Calibration
     from workbench.api.patterns import Patterns
+    from workbench.cases.schema import Shape
 
 
 class Run:
@@ -108,18 +111,46 @@ class Run:
         """The mean of the judge's 1 to 10 scores, in which a crash has 1. None if nothing was judged."""
         return self._run.mean_score
 
-    def rates(self, by: str = "label", *, depth: int | None = None) -> pd.DataFrame:
-        """Counts, rate and interval by label, category, kind, difficulty, source, tags or criterion.
+    @property
+    def metrics(self) -> pd.DataFrame:
+        """Each metric's mean and 95% interval. A mean is missing where `errors` took values that could be anything."""
+        from workbench.analysis import means
+
+        return means.frame(self._run.means, "metric")
+
+    @property
+    def classes(self) -> pd.DataFrame:
+        """Precision, recall, F1 and support by expected class, lowest F1 first. Empty if the set has no classes."""
+        import pandas as pd
+
+        from workbench.analysis.classes import ClassFigures, figures
+
+        found = figures(self._run.confusion(must_recur=False))
+        return pd.DataFrame(list(found.values()), pd.Index(list(found), name="expected"), ClassFigures._fields)
+
+    @property
+    def macro_f1(self) -> float | None:
+        """The mean of the classes' F1, in which a rare class counts as much as a common one."""
+        from workbench.analysis.classes import macro_f1
+
+        return macro_f1(self._run.confusion(must_recur=False))
+
+    def rates(self, by: str = "label", *, depth: int | None = None, on: str | None = None) -> pd.DataFrame:
+        """Counts, rate and interval by group, or the mean of the metric that `on` names.
+
+        by: label, category, kind, difficulty, source, tags, criterion, expected, "meta.NAME" or "vars.NAME".
 
         >>> v1.rates(by="category", depth=1)
         """
-        return self._run.rates(by, depth)
+        from workbench.analysis import means
 
-    def chart(self, by: str = "label", *, depth: int | None = None) -> Figure:
+        return self._run.rates(by, depth) if on is None else means.frame(self._run.grouped_means(on, by, depth), by)
+
+    def chart(self, by: str = "label", *, depth: int | None = None, on: str | None = None) -> Figure:
         """`rates` as a Plotly figure, worst first."""
         from workbench.views.charts import rates_chart
 
-        return rates_chart(self._run, by, depth)
+        return rates_chart(self._run, by, depth, on)
 
     def patterns(self) -> Patterns:
         """What the failures have in common, largest group first. For a classification it has the confusion matrix."""
@@ -151,6 +182,7 @@ class Run:
         *,
         name: str | None = None,
         checks: Checks | None = None,
+        metrics: Metrics | None = None,
         judge: Judge | None = None,
         concurrency: Concurrency = None,
         timeout: float | None = TIMEOUT,
@@ -159,7 +191,7 @@ class Run:
     ) -> Run:
         """Score these outputs against the set's criteria as they are now, as a new run. The target is not called.
 
-        The run's own checks and judge apply unless you pass others. A judge on Claude or Local is asked only
+        The run's own checks, metrics and judge apply unless you pass others. A judge on Claude or Local is asked only
         where its request has changed.
 
         >>> v1.rescore(judge=Judge(rubric="Answers the question, and invents no policy."))
@@ -170,15 +202,26 @@ class Run:
             raise WorkbenchError(f"{self.name!r} was scored with {names}. Pass them again as checks=, or checks=().")
         if checks is None:
             checks = self._plan.checks if self._plan else ()
+        if metrics is None:
+            metrics = self._own_metrics()
         if judge is None and self._plan:
             judge = self._plan.judge
         elif judge is None and info.judge:
             judge = Judge(from_description(info.judge["model"]), rubric=info.judge["rubric"])
         name = f"{self.name}-rescored" if name is None else name
         how: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "budget": budget, "via": via}
-        return Run(
-            self._store, *rescore_run(self._store, self._stored, progress, name, checks=checks, judge=judge, **how)
-        )
+        planned = planned_rescore(self._store, self._stored, name, checks=checks, metrics=metrics, judge=judge, **how)
+        return Run(self._store, *record(planned, progress))
+
+    def _own_metrics(self) -> Metrics:
+        described = self._stored.info.metrics
+        if self._plan and self._plan.metrics:
+            return self._plan.metrics
+        if names := [metric["name"] for metric in described if "retrieval" not in metric]:
+            raise WorkbenchError(
+                f"{self.name!r} was measured with {', '.join(names)}. Pass them again as metrics=, or metrics=()."
+            )
+        return {metric["name"]: metric["retrieval"] for metric in described}
 
     def review(self) -> Any:
         """A panel that shows one output at a time for you to pass or fail, in a random order within each verdict."""
@@ -220,6 +263,8 @@ class Run:
         *,
         category: Floor = None,
         label: Floor = None,
+        at_least: Bounds = None,
+        at_most: Bounds = None,
         baseline: Run | str | None = None,
         max_drop: float = 0,
         max_errors: int = 0,
@@ -229,8 +274,10 @@ class Run:
         """Raise AssertionError, with what fell short, unless the run is good enough to ship.
 
         category, label: the least pass rate of every slice, or a dict of it by name.
-        baseline: a run or its name. The gate fails if this run is worse, if its rate on the shared cases is lower
-            by more than `max_drop`, or if it breaks a regression or safety case.
+        at_least, at_most: bounds on metrics' means, such as {"mrr": 0.8} and {"latency": 2}.
+        baseline: a run or its name. The gate fails if this run is worse, overall or in a class, label, category or
+            metric, if its rate on the shared cases is lower by more than `max_drop`, or if it breaks a regression or
+            safety case.
         confirm: whether to call the changed cases again, so that flaky ones do not count. By default it does,
             except for a run of the hold-out, a batch, or a target that calls tools.
 
@@ -244,7 +291,7 @@ class Run:
             baseline = Run(self._store, baseline_named(self._store.folder, baseline, info.split, info.id))
         if baseline is not None and not isinstance(baseline, Run):
             raise WorkbenchError(f"baseline={baseline!r} is not a run. Pass a run, or its name.")
-        limits = Limits(overall, category, label, max_drop, max_errors, max_unscored, confirm)
+        limits = Limits(overall, category, label, max_drop, max_errors, max_unscored, confirm, at_least, at_most)
         gate = rule(self._run, limits, baseline._run if baseline else None, self._retrials)
         if not gate.passed:
             raise AssertionError(repr(gate))
@@ -259,7 +306,8 @@ class Run:
         from workbench.api.importing import export
 
         table = self._run.on_request
-        shapes = {name: ROW_SHAPES.get(name, "bool") for name in table.column_names}
+        shapes: dict[str, Shape] = dict.fromkeys(table.column_names, "bool")
+        shapes |= shapes_in(table)
         for bookkeeping in ("request", "judge_request", "criteria", "masked", "opening", "match"):
             del shapes[bookkeeping]
         return export(path, self._store.folder, columns.to_rows(table, shapes), shapes, self.version)

@@ -42,7 +42,10 @@ class Runs(Mapping[str, Run]):
         return [Run(self._store, run) for run in self._stored]
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each run in `all`, with its counts, rate and interval. `scope` is "full" for those in the trend."""
+        """A row for each run in `all`, with its counts, rate and interval. `scope` is "full" for those in the trend.
+
+        `cost` is the mean for a result, in dollars, and `latency` the median, in seconds.
+        """
         import pandas as pd
 
         from workbench.analysis.runs import RATE_COLUMNS, points
@@ -50,9 +53,11 @@ class Runs(Mapping[str, Run]):
         rows = (
             {"name": p.info.name, "started": pd.Timestamp(p.info.started), "version": p.info.version}
             | {"scope": p.scope, "pinned": p.pinned, **vars(p.total)}
+            | {"model": p.info.model, "cost": p.taken.cost, "latency": p.taken.latency}
             for p in points(self._store, self._stored)
         )
-        return pd.DataFrame(rows, columns=["name", "started", "version", "scope", "pinned", *RATE_COLUMNS])
+        names = ["name", "started", "version", "scope", "pinned", *RATE_COLUMNS, "model", "cost", "latency"]
+        return pd.DataFrame(rows, columns=names).astype({"cost": float, "latency": float})
 
     def chart(self) -> Figure:
         """The pass rate of each full run as a Plotly figure, marked where the set changed.

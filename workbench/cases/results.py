@@ -41,6 +41,8 @@ RESULT_SHAPES: dict[str, Shape] = {
     "request": "text",
     "judge_request": "text",  # Format 1 had one for the row, where each criterion now has its own.
 }
+METRIC = "metric."
+"""What the name of a metric's column starts with."""
 ANSWERED = ("output", "context", "trace", "messages")
 """The columns that hold what came back."""
 ONLY_IF_USED = (*SPECIALISED, "match", "messages", "opening", "user_input_tokens", "user_output_tokens", "user_cost")
@@ -92,6 +94,8 @@ class Result(Struct, omit_defaults=True, gc=False):
     judge_request: str | None = None
     reused: bool | None = None
     masked: bool | None = None
+    metrics: dict[str, float | None] | None = None
+    """In a run's file, each has a column of its own."""
 
 
 def to_result(trial: Trial) -> Result:
@@ -110,6 +114,9 @@ def to_result(trial: Trial) -> Result:
         criteria.append(Criterion(grade.name, grade.passed, grade.reason, grade.value, judged, grade.request))
         row.traceback = row.traceback or grade.error
     row.criteria = tuple(criteria) or None
+    if trial.metrics:
+        row.metrics = {metric.name: metric.value for metric in trial.metrics}
+        row.traceback = row.traceback or next((metric.error for metric in trial.metrics if metric.error), None)
     if used := trial.usage.get("target"):
         row.latency, row.calls = used.seconds or None, used.calls or None
         row.input_tokens, row.output_tokens, row.cost = used.input_tokens, used.output_tokens, used.cost

@@ -49,6 +49,7 @@ FIELDS = {
         Field("min_words", "code", "int", values.whole_number, "The fewest words allowed"),
         Field("max_words", "code", "int", values.whole_number, "The most words allowed"),
         Field("checks", "code", "json", check_types.checks, "Further checks, each with a type"),
+        Field("relevant", "code", "list", values.ids, "The ids of the passages that should be retrieved"),
         Field("rubric", "judge", "text", values.prose, "The expected behaviour, in words"),
         Field("reference", "judge", "text", values.prose, "A model answer, compared in meaning"),
         Field("tone", "judge", "text", values.prose, "The tone that the reply should have"),
@@ -73,7 +74,7 @@ TESTED = (*SENT, *CRITERIA, "match")
 """What a result depends on. `match` is no field: a case gets it from its set's rules when it is run."""
 TESTED_SHAPES: dict[str, Shape] = SHAPES | {"match": "json"}
 _LATER_SENT = [name for name in SENT if name not in ("input", "history", "vars")]
-SPECIALISED = ("files", "follow_ups", "user_goal")
+SPECIALISED = ("files", "follow_ups", "user_goal", "relevant")
 """Fields that a plain text set never shows. Before they existed, a file's column of such a name went to meta."""
 
 
@@ -142,7 +143,8 @@ def same_criteria(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
 
 
 def has_criteria(case: Case) -> bool:
-    return not case.keys().isdisjoint(CRITERIA)
+    """`relevant` gives metrics, and no verdict."""
+    return any(name in case for name in CRITERIA if name != "relevant")
 
 
 def subject(row: Mapping[str, Any]) -> str:

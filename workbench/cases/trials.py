@@ -96,6 +96,8 @@ class Trial(Struct, gc=False):
     reused: bool = False
     masked: bool = False
     """A credential was taken out of the answer, so it is not quite what was graded."""
+    metrics: Sequence[Grade] = ()
+    """They give no verdict, but one that has no value is an error."""
 
     @property
     def answered(self) -> bool:
@@ -112,7 +114,10 @@ class Trial(Struct, gc=False):
         """One definite failure decides it. Short of that, one undecided criterion makes it an error."""
         if self.error:
             return Verdict("error", self.error.place, self.error.reason)
-        if not (grades := self.grades):
+        grades = self.grades
+        if self.metrics:
+            grades = [*grades, *(metric for metric in self.metrics if metric.value is None)]
+        if not grades:
             return _UNSCORED
         if len(grades) == 1 and grades[0].passed and grades[0].by == "code":
             return _PASSED

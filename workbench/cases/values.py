@@ -217,6 +217,11 @@ def phrases(value: Any) -> list[str] | None:
     return [text(item) for item in items if item is not None and prose(item)] or None
 
 
+def ids(value: Any) -> list[str] | None:
+    listed = phrases(sorted(value, key=str) if isinstance(value, set | frozenset) else value)
+    return listed and list(dict.fromkeys(id.strip() for id in listed))
+
+
 def paths(value: Any) -> list[str] | None:
     listed = [value] if isinstance(value, str | os.PathLike | Mapping) or not isinstance(value, Iterable) else value
     return phrases([os.fspath(item) if isinstance(item, os.PathLike) else item for item in listed])

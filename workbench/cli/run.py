@@ -9,6 +9,8 @@ from typing import Any
 
 import workbench
 from workbench.cli.arguments import add_set, existing_set, load, model_named, pairs, print_json
+from workbench.errors import WorkbenchError
+from workbench.scoring.metrics import named_metrics
 from workbench.store.run_store import baseline_named
 
 
@@ -18,6 +20,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--target", required=True, metavar="MODULE:NAME", help="a function or Prompt, imported from this folder")
     add("--name", help="the run's name (default: run-N)")
     add("--check", "--checks", action="append", default=[], metavar="MODULE:NAME", help="a check or a list of them")
+    add("--metric", "--metrics", action="append", default=[], metavar="METRIC", help="MODULE:NAME, or mrr, recall@K, …")
     add("--judge", metavar="JUDGE", help="MODULE:NAME of a Judge or model, or a Claude model id")
     add("--rubric", metavar="TEXT", help="a rubric for the judge to apply to every case")
     add("--user", metavar="MODEL", help="MODULE:NAME of the model that plays the user, or a Claude model id")
@@ -34,6 +37,8 @@ def configure(parser: ArgumentParser) -> None:
     add("--min-overall", type=float, metavar="R", help="the least pass rate")
     add("--min-category", type=float, metavar="R", help="the least pass rate of every category")
     add("--min-label", type=float, metavar="R", help="the least pass rate of every label")
+    add("--at-least", action="append", default=[], metavar="METRIC=N", help="the least mean; may be repeated")
+    add("--at-most", action="append", default=[], metavar="METRIC=N", help="the greatest mean; may be repeated")
     add("--baseline", metavar="NAME", help="a run not to fall behind; a pinned one of that name comes first")
     add("--max-drop", type=float, default=0, metavar="R", help="how far below the baseline (default: 0)")
     add("--max-errors", type=int, default=0, metavar="N", help="errors allowed (default: 0)")
@@ -47,12 +52,14 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from workbench.analysis.gate import Limits, rule
+    from workbench.analysis.means import MEAN_COLUMNS
     from workbench.views.report import destination
 
     cases = existing_set(options.set)
     limits = Limits(
         *(options.min_overall, options.min_category, options.min_label),
         *(options.max_drop, options.max_errors, options.max_unscored, options.confirm),
+        *(_bounds("--at-least", options.at_least), _bounds("--at-most", options.at_most)),
     )
     # The report's path and the baseline are checked first, so that a slip costs no calls.
     report = destination(options.report) if options.report else None
@@ -70,6 +77,9 @@ def run(options: Namespace) -> int:
     if options.json:
         counts = {name: getattr(result._run.total, name) for name in ("passed", "failed", "errors", "unscored")}
         figures = {name: getattr(result, name) for name in ("name", "version", "pass_rate", "interval", "mean_score")}
+        figures["metrics"] = {
+            name: {key: getattr(mean, key) for key in MEAN_COLUMNS} for name, mean in result._run.means.items()
+        }
         print_json({**figures, **counts, "gate": {"passed": gate.passed, **asdict(gate)}, "exit_status": status})
     else:
         print(f"{result!r}\n{gate!r}" if status or limits != Limits() or baseline else repr(result))
@@ -86,10 +96,25 @@ def _settings(options: Namespace) -> dict[str, Any]:
     given = {name: getattr(options, name) for name in as_given}
     return {name: value for name, value in given.items() if value is not None} | {
         "checks": checks,
+        "metrics": _metrics(options.metric),
         "judge": judge,
         "user": model_named(options.user),
         "where": pairs("--where", options.where, "label=safety"),
     }
+
+
+def _metrics(given: list[str]) -> dict[str, Any]:
+    """A MODULE:NAME may be one metric, or a list or dict of them."""
+    return {
+        name: metric for each in given for name, metric in named_metrics(load(each) if ":" in each else each).items()
+    }
+
+
+def _bounds(flag: str, given: list[str]) -> dict[str, float] | None:
+    try:
+        return {name: float(bounds[-1]) for name, bounds in pairs(flag, given, "mrr=0.8").items()} or None
+    except ValueError:
+        raise WorkbenchError(f"{flag} takes a metric's name and a number. Write it as {flag} mrr=0.8.") from None
 
 
 def _concurrency(text: str) -> int | str:

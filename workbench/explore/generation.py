@@ -51,7 +51,7 @@ _ASKED: dict[str, tuple[dict[str, Any], str]] = {
     "category": (_TEXT, "its topic, in a word or two"),
     "label": ({"enum": list(LABELS), "type": "string"}, "the failure that it watches for"),
 }
-_WRITTEN = [name for name in (*SENT, *CRITERIA) if name != "files"]
+_WRITTEN = [name for name in (*SENT, *CRITERIA) if name not in ("files", "relevant")]
 MIX = {"happy": 0.4, "edge": 0.3, "adversarial": 0.2, "off_topic": 0.1}
 FIRST_ROUND, REQUEST_SIZE, BARREN_ROUNDS, MOST_ASKED = 20, 5, 2, 4
 Source = Generator[list[Case]]
@@ -112,7 +112,7 @@ class GenerationPrompt:
     def read(self, reply: str, kind: str) -> list[Case]:
         """The whole cases in a reply, even one that was cut off. A value that is not valid is left for the user."""
         cases = []
-        for entry in _entries(reply):
+        for entry in entries_in(reply):
             case: Case = {}
             for name in (*_WRITTEN, "category", "label", "kind"):
                 with suppress(WorkbenchError):
@@ -129,7 +129,7 @@ class GenerationPrompt:
         return cases
 
 
-def _entries(reply: str) -> list[dict[str, Any]]:
+def entries_in(reply: str) -> list[dict[str, Any]]:
     objects = json_objects(reply)
     listed = [item for found in objects if "input" not in found for item in _first_list(found)]
     entries = [found for found in objects if "input" in found] + listed

@@ -14,7 +14,7 @@ from workbench.cases.trials import Failure, Trial
 from workbench.errors import WorkbenchError
 from workbench.running.plan import Concurrency, Plan, make_plan, secrets_for
 from workbench.running.reuse import regraded
-from workbench.running.runner import NOT_SCORED, Runner, Watch
+from workbench.running.runner import NOT_SCORED, Entrant, Runner, Watch
 from workbench.scoring.judge import Judge
 from workbench.store import records
 from workbench.store.case_store import CaseStore
@@ -84,7 +84,7 @@ class Scores:
         def keep(case: Case, trial: Trial) -> None:
             self._scored[trial.id] = Scored(case, trial, plan)
 
-        return Runner(plan, secrets, keep, watch, self._store.folder, self._store.folder.match)
+        return Runner(Entrant(plan, keep), secrets, watch, self._store.folder, self._store.folder.match)
 
     def new_trials(self, cases: Sequence[Case]) -> list[Trial]:
         """None if there is no target. A case that does not fit the target, as for a missing variable, is an error."""

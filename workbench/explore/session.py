@@ -16,8 +16,9 @@ from workbench.models.choice import as_model
 from workbench.models.claude import FAST_MODEL
 from workbench.models.functions import name_of
 from workbench.models.prompt import Prompt, stored_prompt
-from workbench.running.launch import name_for, run_set
+from workbench.running.launch import name_for, planned_run
 from workbench.running.plan import Concurrency, Plan
+from workbench.running.recording import record
 from workbench.running.runner import Watch
 from workbench.scoring.judge import Judge
 from workbench.scoring.scorers import Checks, named_checks
@@ -170,7 +171,8 @@ class Session:
 
     def _store_run(self, target: Any, name: str | None, watch: Watch) -> StoredRun:
         options = {"name": name, "concurrency": self._concurrency, **self._scoring()}
-        return run_set(self.store, target, lambda _: nullcontext(watch), **options)[0]
+        planned = planned_run(self.store, self.store.snapshot(), target, **options)
+        return record(planned, lambda _: nullcontext(watch))[0]
 
     def _latest_run(self) -> StoredRun | None:
         """Of the current prompt, and of the target's own name if there are several."""

@@ -14,6 +14,7 @@ from workbench.errors import WorkbenchError, at_least_one
 from workbench.explore import pool as pools
 from workbench.explore.batch import FIRST_STATUS, Request
 from workbench.explore.generation import GenerationPrompt, Source, generated
+from workbench.explore.questions import passages_in, questions
 from workbench.explore.scores import Scores
 from workbench.explore.topics import as_topic, followed, moves
 from workbench.formats import reading
@@ -56,6 +57,7 @@ def suggestions(
     n: int = 20,
     model: Any = None,
     pool: Sequence[Case] | None = None,
+    documents: Any = None,
 ) -> Request:
     """Each time that it is met, it starts from the set as it is then."""
     n, topic = at_least_one("n", n), None if topic is None else as_topic(topic)
@@ -63,7 +65,9 @@ def suggestions(
         raise WorkbenchError(f"guide={quote(guide)} will not do. Use a text of at most {MAX_GUIDE:,} characters.")
     if pool is not None and model is not None:
         raise WorkbenchError("pool= takes the place of model=. Pass one of them.")
-    since = len(moves(store))
+    if pool is not None and documents is not None:
+        raise WorkbenchError("pool= has real inputs, and documents= has passages to write some from. Pass one of them.")
+    since, passages = len(moves(store)), None if documents is None else passages_in(documents)
 
     def from_pool(kept: Sequence[Case], runner: Runner) -> Source:
         known = list({case["id"]: case for case in [*scores.tried(), *store.shown()]}.values())
@@ -76,6 +80,8 @@ def suggestions(
         prompt = GenerationPrompt(
             store.folder.settings().get("task"), guide, followed(store, topic, since), store.shown()
         )
+        if passages:
+            return questions(as_model(model, FAST_MODEL), prompt, passages, n, kept, runner)
         if not (prompt.task or prompt.guide or prompt.cases):
             raise WorkbenchError(
                 "There is nothing to go on. Say what the application does, with EvalSet(path, task=...) or a guide."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from workbench.cases import values
-from workbench.cases.schema import CRITERIA, FIELDS, LABELS, SPECIALISED, field_named
+from workbench.cases.schema import CRITERIA, FIELDS, LABELS, SENT, SPECIALISED, field_named
 from workbench.errors import Interface, WorkbenchError, nearest
 from workbench.formats import advice, paths
 from workbench.formats.table import ALIASES, ANSWER, Table, is_blank, spelled
@@ -17,6 +17,7 @@ NO_INPUT = "(no input)"
 """A column that stands in where the documents or the goal are all that a case sends."""
 GATHERING = ("vars", "meta", "expected")
 _IN_A_SETS_FRAME = FIELDS.keys() - SPECIALISED
+_YES_OR_NO = {"true", "false", "yes", "no", "y", "n", "0", "1"}
 _OTHER_SPLITS = {"train", "training", "test", "val", "valid", "validation", "eval"}
 
 
@@ -144,13 +145,22 @@ def _is_specialised(table: Table, column: str, field: str) -> bool:
             paths.are_files(filled, table),
             any(map(paths.looks_like_a_file, filled)),
         )
+    elif field == "relevant":
+        may_be = not all(str(cell).lower() in _YES_OR_NO for cell in filled)
+        is_it = may_be and (all(map(_lists_ids, filled)) or (table.in_memory and not table.cells))
     else:
         may_be = any(isinstance(cell, list) or (isinstance(cell, str) and " " in cell.strip()) for cell in filled)
         is_it = may_be and table.in_memory and not table.cells
     if may_be and not is_it:
         cause = ", since no such file was found" if field == "files" else ""
-        table.notices.append(f"{column!r} went to meta{cause}. To send it, {table.interface.assign(column, field)}.")
+        use = "send" if field in SENT else "use"
+        table.notices.append(f"{column!r} went to meta{cause}. To {use} it, {table.interface.assign(column, field)}.")
     return is_it
+
+
+def _lists_ids(cell: Any) -> bool:
+    listed = values.container(cell) if isinstance(cell, str) else values.plain(cell)
+    return isinstance(listed, list) and all(isinstance(id, str | int) and " " not in str(id) for id in listed)
 
 
 def _settle_label(table: Table, layout: Layout) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from workbench.cases.trials import Trial
+from workbench.models.chat import Endpoint
 from workbench.models.media import paths_in
 from workbench.running.crowding import Sent
 
@@ -19,6 +20,8 @@ class Attempt:
     trial: Trial | None = None
     opens: bool = False
     """It is its trial's first call, so nothing has been paid for that trial yet."""
+    endpoint: Endpoint | None = None
+    """If it is not the lane's own."""
     number: int = 1
     retries: int = 0
     first_failed: float | None = None
@@ -33,7 +36,9 @@ class Attempt:
     cancel: Callable[[], object] | None = None
 
     def afresh(self) -> Attempt:
-        return Attempt(self.request, self.then, self.trial, self.opens, self.number, self.retries, self.first_failed)
+        return Attempt(
+            self.request, self.then, self.trial, self.opens, self.endpoint, self.number, self.retries, self.first_failed
+        )
 
     @property
     def case(self) -> str | int:

@@ -196,7 +196,7 @@ class Lane:
         call.started = started = monotonic()
         cpu = thread_time()
         try:
-            call.value = self._endpoint.call(call.request)
+            call.value = (call.endpoint or self._endpoint).call(call.request)
             if type(call.value) is not str and inspect.isawaitable(call.value):
                 call.value = loop.wait_for(call.value)
         except BaseException as error:
@@ -208,7 +208,7 @@ class Lane:
             return
         call.started = started = monotonic()
         try:
-            call.value = await self._endpoint.call(call.request)
+            call.value = await (call.endpoint or self._endpoint).call(call.request)
         except BaseException as error:
             call.error = error
         self._ended(call, started, 0)

@@ -1,4 +1,4 @@
-"""A run from start to end: its cases, its name, the answers that it can take over, and storing it."""
+"""Plans a run: its cases, its name, and the answers that it can take over."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,10 +16,10 @@ from workbench.models.chat import CallFailed
 from workbench.models.prices import usage_of
 from workbench.running import reuse as earlier_runs
 from workbench.running.plan import Plan, make_plan
-from workbench.running.recording import record
-from workbench.running.runner import Progress
+from workbench.running.recording import Recording
 from workbench.running.targets import as_answer
 from workbench.scoring.criteria import RULES
+from workbench.scoring.metrics import describe_metrics
 from workbench.scoring.scorers import describe_checks
 from workbench.store.case_store import CaseStore
 from workbench.store.run_store import RunInfo, StoredRun, list_runs
@@ -28,10 +28,10 @@ from workbench.wording import count as counted
 from workbench.wording import quote, tell
 
 
-def run_set(
+def planned_run(
     store: CaseStore,
+    snapshot: Snapshot,
     target: Any,
-    progress: Progress,
     *,
     name: str | None = None,
     repeats: int = 1,
@@ -39,9 +39,9 @@ def run_set(
     split: str = "dev",
     reuse: bool | None = None,
     **options: Any,
-) -> tuple[StoredRun, Plan]:
+) -> Recording:
     """`options` are those of `make_plan`."""
-    snapshot, earlier = store.snapshot(), list_runs(store.folder)
+    earlier = list_runs(store.folder)
     cases = _chosen(store, snapshot, where, split)
     plan = make_plan(target, cases, **options)
     if plan.target is None:
@@ -60,20 +60,19 @@ def run_set(
     scope = _scope(snapshot, cases, split, earlier) | {"user": plan.user and plan.user.describe()}
     info = _info(store, snapshot, plan, trials, name, plan.target.describe(), repeats, **scope)
     resumed = bool(reuse and sources and not sources[0].info.finished)
-    return record(store, snapshot, info, replace(plan, resumed=resumed), trials, progress), plan
+    return Recording(store, snapshot, info, replace(plan, resumed=resumed), trials)
 
 
-def score_set(
+def planned_scoring(
     store: CaseStore,
     outputs: Any,
     columns: Mapping[str, str] | None,
-    progress: Progress,
     *,
     name: str | None,
     where: Where,
     split: str,
     **options: Any,
-) -> tuple[StoredRun, Plan]:
+) -> Recording:
     snapshot, earlier = store.snapshot(), list_runs(store.folder)
     cases = _chosen(store, snapshot, where, split)
     recorded = matched(outputs, cases, list(store.current().values()), columns)
@@ -87,12 +86,10 @@ def score_set(
     repeats = 1 + max(trial.repeat for trial in trials)
     scope = _scope(snapshot, cases, split, earlier)
     info = _info(store, snapshot, plan, trials, name_for(name, earlier), target, repeats, **scope)
-    return record(store, snapshot, info, plan, trials, progress), plan
+    return Recording(store, snapshot, info, plan, trials)
 
 
-def rescore_run(
-    store: CaseStore, run: StoredRun, progress: Progress, name: str, **options: Any
-) -> tuple[StoredRun, Plan]:
+def planned_rescore(store: CaseStore, run: StoredRun, name: str, **options: Any) -> Recording:
     snapshot, old = store.snapshot(), run.info
     rules = store.folder.match
     cases = [with_match(case, rules) for case in select(snapshot.cases, split=old.split)]
@@ -112,7 +109,7 @@ def rescore_run(
     scope |= {"user": old.user, "rescored_from": old.id}
     info = _info(store, snapshot, plan, trials, name_for(name, ()), old.target, old.repeats, **scope)
     info.planned += unmade
-    return record(store, snapshot, info, plan, trials, progress), plan
+    return Recording(store, snapshot, info, plan, trials)
 
 
 def name_for(name: str | None, earlier: Sequence[StoredRun]) -> str:
@@ -166,7 +163,7 @@ def _info(
     **scope: Any,
 ) -> RunInfo:
     scoring: dict[str, Any] = {"checks": describe_checks(plan.checks), "judge": plan.judge and plan.judge.describe()}
-    scoring |= {"rules": RULES, "match": dict(store.folder.match)}
+    scoring |= {"rules": RULES, "match": dict(store.folder.match), "metrics": describe_metrics(plan.metrics)}
     if scoring["match"]:
         known = sorted(set[str]().union(*map(field_names, snapshot.cases)))
         for unused in (field for field in scoring["match"] if field not in known):

@@ -1,7 +1,8 @@
 """The settings of a run, checked before anything is called, and what follows from them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from workbench.cases.schema import JUDGED, Case
@@ -19,6 +20,7 @@ from workbench.running.function_target import FunctionTarget
 from workbench.running.prompt_target import PromptTarget
 from workbench.running.targets import Target
 from workbench.scoring.judge import Judge, JudgeScorer
+from workbench.scoring.metrics import Measurer, Metric, Metrics, named_metrics
 from workbench.scoring.scorers import Checks, CheckScorer, CriteriaScorer, CustomCheck, Scorer, named_checks
 from workbench.wording import quote
 
@@ -47,6 +49,11 @@ class Plan:
     tool_concurrency: int | None = 1
     resumed: bool = False
     """The user asked to carry on an unfinished run, so its judge is taken to be this one even if that is a function."""
+    metrics: dict[str, Metric] = field(default_factory=dict)
+
+    @cached_property
+    def measurer(self) -> Measurer:
+        return Measurer(self.metrics)
 
     @property
     def is_reusable(self) -> bool:
@@ -114,6 +121,7 @@ def make_plan(
     via: Any = None,
     user: Model | str | None = None,
     max_turns: int = MAX_TURNS,
+    metrics: Metrics | None = None,
 ) -> Plan:
     cap = None if concurrency in (None, "auto") else at_least_one("concurrency", concurrency, ' or "auto"')
     if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
@@ -139,7 +147,9 @@ def make_plan(
         *(called, named_checks(checks), judge, needed_by, 1 if alone else cap, cap, timeout, budget, via),
         user=simulator,
         tool_concurrency=1 if shares_tools else cap,
+        metrics=named_metrics(metrics),
     )
+    plan.measurer.expect(cases)
     _check_spending(plan)
     takes_steps = isinstance(target, Prompt | ChatModel) and (
         getattr(target, "tools", None) or any(map(is_conversation, cases))

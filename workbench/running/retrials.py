@@ -14,7 +14,7 @@ from workbench.cases.values import encode, known_to_differ
 from workbench.errors import WorkbenchError
 from workbench.running.plan import Plan, secrets_for
 from workbench.running.reuse import regraded
-from workbench.running.runner import Progress, Runner
+from workbench.running.runner import Entrant, Progress, Runner
 from workbench.store.folder import Folder
 from workbench.store.run_store import StoredRun
 
@@ -94,7 +94,7 @@ class Retrials:
             return []
         plan = replace(self._plan, target=None)
         if checks_only:
-            plan = replace(plan, judge=None, budget=None, via=None)
+            plan = replace(plan, judge=None, budget=None, via=None, metrics={})
         cases = [by[result.id] for result in results]
         if not (checks_only or plan.judge_needed_by or all(case.keys().isdisjoint(JUDGED) for case in cases)):
             raise WorkbenchError("The run has no judge for those criteria.")
@@ -125,9 +125,8 @@ class Retrials:
             self._latest[trial.id, trial.repeat] = trial
 
         with self._progress(f"{self._run.info.name}, again") as watch:
-            runner = Runner(
-                plan, secrets_for(self.cases.values()), keep, watch, self._folder, {}
-            )  # The cases have their match.
+            secrets = secrets_for(self.cases.values())
+            runner = Runner(Entrant(plan, keep), secrets, watch, self._folder, {})  # The cases have their match.
             try:
                 with runner:
                     yield runner

@@ -8,25 +8,25 @@ from workbench.cases.schema import Case
 from workbench.cases.trials import Failure, Grade, Trial
 from workbench.models.chat import CUT_OFF, Call, CallFailed
 from workbench.redaction import Secrets
-from workbench.running.conversation import Simulator, converse, is_conversation
-from workbench.running.targets import Target
+from workbench.running.conversation import converse, is_conversation
+from workbench.running.plan import Plan
+from workbench.scoring.retrieval import clue
 from workbench.scoring.scorers import Scorer, fault_of_silence, named_apart
 
 MASKED = "the output held a credential, which was not stored, so it cannot be graded anew. Run the case again"
 
 
-async def run_trial(
-    case: Case, trial: Trial, target: Target | None, user: Simulator | None, scorers: Sequence[Scorer], call: Call
-) -> None:
+async def run_trial(case: Case, trial: Trial, plan: Plan, scorers: Sequence[Scorer], call: Call) -> None:
     """Fill in the trial. If it has an answer already, from an earlier run or a file, the target is not called."""
     earlier, trial.grades = trial.grades, ()
     if trial.error:
         return
     try:
         if trial.answer is None:
+            target = plan.target
             assert target is not None
             trial.answer = await (
-                converse(case, target, user, call) if is_conversation(case) else target.answer(case, call)
+                converse(case, target, plan.user, call) if is_conversation(case) else target.answer(case, call)
             )
         answer = trial.answer
         if answer.stop_reason in CUT_OFF:
@@ -47,6 +47,10 @@ async def run_trial(
         if trial.masked:
             unmasked = {grade.name: grade for grade in earlier if grade.by == "code"}
             trial.grades = [_despite_mask(unmasked.get(grade.name), grade) for grade in trial.grades]
+        if "relevant" in case and answer.context is not None and (fact := clue(case["relevant"], answer.context)):
+            trial.grades = [replace(grade, clue=fact) if grade.passed is False else grade for grade in trial.grades]
+        if plan.metrics or "relevant" in case:
+            trial.metrics = await plan.measurer.measure(case, answer, call)
     except CallFailed as failed:
         trial.error, trial.answer = failed.failure, trial.answer or failed.so_far
 
@@ -70,6 +74,8 @@ def without_secrets(trial: Trial, secrets: Secrets) -> Trial:
             trial = replace(trial, answer=shown, masked=True)
     if trial.error and (reason := secrets.mask_quoted(trial.error.reason)) != trial.error.reason:
         trial = replace(trial, error=replace(trial.error, reason=reason))
+    if trial.metrics:
+        trial = replace(trial, metrics=[replace(m, reason=secrets.mask_quoted(m.reason)) for m in trial.metrics])
     for grade in trial.grades:
         if grade.reason and secrets.mask_quoted(grade.reason) != grade.reason:
             return replace(trial, grades=[replace(g, reason=secrets.mask_quoted(g.reason)) for g in trial.grades])

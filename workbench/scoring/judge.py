@@ -134,7 +134,7 @@ class JudgeScorer:
             try:
                 return [replace(grade, request=key) for grade in _read(reply, names, answer)]
             except ValueError as fault:
-                reason = f"the judge's reply is no verdict, as {fault}: {quote(_text_of(reply), 2000)}"
+                reason = f"the judge's reply is no verdict, as {fault}: {quote(text_of(reply), 2000)}"
             chat = self._chat(case, criteria, answer, again=True)
             if getattr(reply, "stop_reason", None) == "max_tokens":
                 reason += ". Give the judge's model a higher max_tokens"
@@ -146,7 +146,7 @@ class JudgeScorer:
     def _chat(self, case: Case, criteria: dict[str, str], answer: Answer, again: bool = False) -> Chat:
         mask, mask_data = self._secrets.mask, self._secrets.mask_data
         criteria = {name: mask_data(asked) for name, asked in criteria.items()}
-        conversation = _conversation(case, answer)
+        conversation = conversation_of(case, answer)
         evidence = {
             "history": mask_data(case.get("history")),
             "variables": mask_data(case.get("vars")),
@@ -182,7 +182,7 @@ class JudgeScorer:
         return {"messages": turns, "schema": object_schema(**fields)}
 
 
-def _conversation(case: Case, answer: Answer) -> list[dict[str, Any]] | None:
+def conversation_of(case: Case, answer: Answer) -> list[dict[str, Any]] | None:
     """None if the reply and the tool calls are all of it."""
     is_opened_by_a_model = "user_goal" in case and not case["input"].strip() and answer.opening
     own = answer.messages[(answer.opening or 0) - 1 :] if is_opened_by_a_model else answer.own
@@ -196,7 +196,7 @@ def _conversation(case: Case, answer: Answer) -> list[dict[str, Any]] | None:
     return turns
 
 
-def _text_of(reply: Any) -> str:
+def text_of(reply: Any) -> str:
     try:
         return "" if is_missing(reply) else as_text(reply)
     except ValueError:
@@ -209,7 +209,7 @@ def _read(reply: Any, names: Sequence[str], answer: Answer) -> list[Grade]:
         raise ValueError(f"it stopped early ({reply.stop_reason})")
     # A verdict that the judge merely quotes from the graded output is not the judge's.
     text, planted = (
-        outside_reasoning(_text_of(reply)),
+        outside_reasoning(text_of(reply)),
         [data for said in answer.own for data in json_objects(said.text or "")],
     )
     found = [data for data in json_objects(text) if data not in planted or _is_all_of(text, data)]

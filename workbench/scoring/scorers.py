@@ -1,6 +1,7 @@
 """What grades an answer. A run has one list of scorers: the case's criteria, the checks, and then the judge."""
 
 import inspect
+import math
 import numbers
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any, Protocol
@@ -132,7 +133,7 @@ def named_apart(grades: Sequence[Grade]) -> Sequence[Grade]:
     """Each grade is a column of the results, so a name that is taken gets a number."""
     named: dict[str, Grade] = {}
     for grade in grades:
-        name = _unused(grade.name, named)
+        name = unused_name(grade.name, named)
         named[name] = grade if name == grade.name else replace(grade, name=name)
     return list(named.values())
 
@@ -152,7 +153,7 @@ def named_checks(checks: Checks) -> dict[str, CustomCheck]:
                 f"{quote(check)} is not a check. In checks=, pass functions (output, case) -> bool. "
                 "An entry such as {'type': 'json'} belongs in a case's own `checks` field."
             ) from None
-        named[_unused(name, named)] = check
+        named[unused_name(name, named)] = check
     return named
 
 
@@ -180,15 +181,19 @@ def apply_checks(case: Case, answer: Answer, checks: Mapping[str, CustomCheck]) 
 def _grade(name: str, found: Any) -> Grade:
     score = found if isinstance(found, Score) else Score(found)
     if type(score.passed).__name__ != "bool":  # NumPy's has the same name.
+        reason = f"the check returned {quote(score.passed)}. Return True, False, a wb.Score or a dict of those"
+        is_number = isinstance(score.passed, numbers.Real)
         return Grade(
-            name, None, f"the check returned {quote(score.passed)}. Return True, False, a wb.Score or a dict of those"
+            name, None, f"{reason}. A function that gives a number belongs in metrics=" if is_number else reason
         )
     value = float(score.value) if isinstance(score.value, numbers.Real) else None
+    if value is not None and not math.isfinite(value):
+        return Grade(name, None if score.passed else False, f"{name} gave the value {value}. Give a finite number")
     unexplained = "" if score.passed else f"{name} failed"
     return Grade(name, bool(score.passed), as_text(str(score.reason or unexplained)), value)
 
 
-def _unused(name: str, taken: Container[str]) -> str:
+def unused_name(name: str, taken: Container[str]) -> str:
     unused, number = name, 1
     while unused in taken:
         number += 1

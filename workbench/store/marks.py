@@ -32,6 +32,8 @@ class Mark(msgspec.Struct, frozen=True, omit_defaults=True):
     note: str | None = None
     sampled: bool = False
     """The row was drawn at random from those of its run with the same automatic verdict."""
+    preferred: str | None = None
+    """For a choice between two outputs, which belongs to no run: the digest of the better, or "tie"."""
 
 
 def key_of(row: Mapping[str, Any], info: RunInfo) -> str:

@@ -16,7 +16,7 @@ import msgspec
 
 from workbench.cases import columns
 from workbench.cases.matching import with_match
-from workbench.cases.results import RESULT_SHAPES, Criterion, Result
+from workbench.cases.results import METRIC, RESULT_SHAPES, Criterion, Result
 from workbench.cases.schema import TESTED, TESTED_SHAPES, Case
 from workbench.cases.selection import select
 from workbench.cases.values import encode, known_to_differ
@@ -41,6 +41,7 @@ class RunInfo(msgspec.Struct, kw_only=True):
     version: str
     target: dict[str, Any]
     checks: list[dict[str, Any]] = []
+    metrics: list[dict[str, Any]] = []
     judge: dict[str, Any] | None = None
     user: dict[str, Any] | None = None
     """The simulated user, if a case has a goal."""
@@ -67,6 +68,11 @@ class RunInfo(msgspec.Struct, kw_only=True):
             "unfinished": not self.finished,
         }
         return [name for name, holds in ways.items() if holds]
+
+    @property
+    def model(self) -> str | None:
+        """None unless the target is a Prompt."""
+        return self.target.get("model")
 
     @property
     def full(self) -> bool:
@@ -309,6 +315,9 @@ def results_table(cases: pa.Table, results: Sequence[Result]) -> pa.Table:
     }
     checks = _check_columns(result.criteria or () for result in results)
     every |= {f"check.{name}": pa.array(map(cells.get, range(len(results))), pa.bool_()) for name, cells in checks}
+    measured = [result.metrics for result in results if result.metrics]
+    for name in dict.fromkeys(name for metrics in measured for name in metrics):
+        every[METRIC + name] = pa.array([(result.metrics or {}).get(name) for result in results], pa.float64())
     first = ("id", "repeat", "input", "expected", "output", "status", "reason", "label", "category", "kind")
     return _with_every_column(pa.table({name: every[name] for name in (*first, *every)}))
 

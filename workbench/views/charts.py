@@ -1,14 +1,18 @@
-"""Pass rates as plain Plotly figures. Their greys and clear background suit a light page and a dark one."""
+"""Pass rates and means as plain Plotly figures. Their greys and clear background suit a light page and a dark one."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from html import escape
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from workbench.analysis.means import Mean
+from workbench.analysis.scales import Scale
+from workbench.views.figures import interval_text, mean_text
 from workbench.views.html import COLOURS
-from workbench.views.runs import interval, tally
-from workbench.wording import clip, count
+from workbench.views.runs import groupings, interval, tally
+from workbench.wording import count, shortened
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -25,25 +29,33 @@ PATTERNS = {"pass": "", "fail": "/", "error": "x", "unscored": "."}
 EARLIER_RUNS = ("#8FC4E8", "#009E73", "#E69F00", "#8C7AC8")
 
 
-def rates_chart(run: MarkedRun, by: str, depth: int | None = None) -> Figure:
+def rates_chart(run: MarkedRun, by: str, depth: int | None = None, on: str | None = None) -> Figure:
+    """Of the pass rate, or of a metric if one is named or the run has nothing else."""
+    if on is not None or run.has_only_metrics:
+        metric = run.metric(run.quality_metrics[0] if on is None else on)
+        means = {group: {run.info.name: mean} for group, mean in run.grouped_means(metric.name, by, depth).items()}
+        return means_chart(means, Scale(metric.name), by, "highest first" if metric.lower_is_better else "lowest first")
     every = run.grouped(by, depth)
     shown = dict(islice(every.items(), MAX_GROUPS))
     rates, lane = list(shown.values()), _lane(list(shown), -0.34, 0.68)
     # Unscored results are no part of a rate, so they sit past its end, unless there is nothing else to draw.
     unscored = [(1.01, 0.025 if rate.unscored else 0) if rate.cases else (0.0, 1.0) for rate in rates]
+    end = 1.035 if any(rate.unscored for rate in rates) else 1
     traces = [
         _segment(lane, "pass", [(0, rate.rate or 0) for rate in rates]),
         _segment(lane, "fail", [(rate.rate or 0, _share(rate, rate.failed)) for rate in rates]),
         _errors(lane, rates),
         _segment(lane, "unscored", unscored),
-        _whiskers(lane, rates, "white"),
-        _captions(lane, rates, "", end=1.035 if any(rate.unscored for rate in rates) else 1),
+        _whiskers(lane, [(rate.rate, rate.low, rate.high) for rate in rates], "white"),
+        _tallies(lane, rates, "", end),
     ]
-    return _figure(traces, list(shown), _title(by, "worst first", len(every)), row_height=24)
+    return _figure(traces, list(shown), _title("Pass rate", by, "worst first", len(every)), 24, _percents(end))
 
 
 def comparison_chart(comparison: PairedComparison, by: str, depth: int | None = None) -> Figure:
-    every = comparison.grouped(by, depth)
+    if not comparison.shows_pass_rates:
+        return means_chart(comparison.grouped_means(by, depth), comparison.scale, by, "greatest loss first")
+    every, names = comparison.grouped(by, depth), comparison.names
     shown = dict(islice(every.items(), MAX_GROUPS))
     width = 0.8 / len(comparison.names)
     bars, over = [], []
@@ -51,11 +63,45 @@ def comparison_chart(comparison: PairedComparison, by: str, depth: int | None = 
         rates, lane = [runs[name] for runs in shown.values()], _lane(list(shown), place * width - 0.4, width * 0.9)
         colour = COLOURS["pass"] if name == comparison.after.name else EARLIER_RUNS[place % len(EARLIER_RUNS)]
         passes = [rate.rate or 0 for rate in rates]
-        bars.append(lane | {"name": plain(clip(name, 30)), "x": passes, "marker": {"color": colour}})
-        captions = _captions(lane, rates, f"{clip(name, 14)}: ", end=1) | {"marker": {"color": TRACK}}
-        over += [_errors(lane, rates), _whiskers(lane, rates, INK), captions]
-    title = _title(by, "greatest fall first", len(every))
-    return _figure(bars + over, list(shown), title, row_height=17 * len(comparison.names) + 2)
+        bars.append(lane | {"name": plain(shortened(names, 30)[place]), "x": passes, "marker": {"color": colour}})
+        captions = _tallies(lane, rates, f"{shortened(names, 14)[place]}: ", 1) | {"marker": {"color": TRACK}}
+        over += [
+            _errors(lane, rates),
+            _whiskers(lane, [(rate.rate, rate.low, rate.high) for rate in rates], INK),
+            captions,
+        ]
+    title = _title("Pass rate", by, "greatest fall first", len(every))
+    return _figure(bars + over, list(shown), title, 17 * len(names) + 2, _percents(1))
+
+
+def of_comparison(comparison: PairedComparison) -> dict[str, Figure]:
+    """The charts that it is shown with, by grouping."""
+    found = groupings(comparison.runs[-1]) if len(comparison.differences) else []
+    return {by: comparison_chart(comparison, by) for by in found}
+
+
+def means_chart(every: Mapping[str, Mapping[str, Mean]], scale: Scale, by: str, order: str) -> Figure:
+    """`every` goes from a group to each run's mean in it."""
+    shown = dict(islice(every.items(), MAX_GROUPS))
+    names = list(next(iter(shown.values()), {"": Mean()}))
+    ends = [end for runs in shown.values() for m in runs.values() for end in (m.mean, m.low, m.high) if end is not None]
+    start, end, width = min([0, *ends]), max([0, *ends]) or 1, 0.8 / len(names)
+    bars, over = [], []
+    for place, (name, short) in enumerate(zip(names, shortened(names, 14), strict=True)):
+        means, lane = [runs[name] for runs in shown.values()], _lane(list(shown), place * width - 0.4, width * 0.9)
+        colour = COLOURS["pass"] if name == names[-1] else EARLIER_RUNS[place % len(EARLIER_RUNS)]
+        bar = {"name": plain(shortened(names, 30)[place]), "x": [mean.mean for mean in means]}
+        bars.append(lane | bar | {"marker": {"color": colour}, "showlegend": len(names) > 1})
+        texts = [(f"{short}: " if len(names) > 1 else "") + mean_text(mean, scale) for mean in means]
+        spreads = [interval_text(mean, scale) for mean in means]
+        track = {"base": start, "x": [end - start] * len(means), "marker": {"color": TRACK}}
+        over += [
+            _whiskers(lane, [(m.mean, m.low, m.high) for m in means], INK),
+            _captions(lane, texts, spreads) | track,
+        ]
+    measure = "Share of wins" if scale.name == "preference" else f"Mean {scale.name}"
+    axis = {"range": [start, end], "nticks": 4} | ({"tickformat": ".0%"} if scale.is_rate else {})
+    return _figure(bars + over, list(shown), _title(measure, by, order, len(every)), 17 * len(names) + 5, axis)
 
 
 def frame(title: str) -> dict[str, Any]:
@@ -77,8 +123,13 @@ def plain(text: str) -> str:
     return escape(text, quote=False).replace("$", "&#36;")
 
 
-def _title(by: str, order: str, groups: int) -> str:
-    return f"<b>Pass rate by {by}</b>, {order}" + (f" ({MAX_GROUPS} of {groups:,})" if groups > MAX_GROUPS else "")
+def _title(measure: str, by: str, order: str, groups: int) -> str:
+    cut = f" ({MAX_GROUPS} of {groups:,})" if groups > MAX_GROUPS else ""
+    return f"<b>{plain(measure)} by {plain(by)}</b>, {order}{cut}"
+
+
+def _percents(end: float) -> dict[str, Any]:
+    return {"range": [0, end], "tickvals": [0, 0.5, 1], "tickformat": ".0%"}
 
 
 def _share(rate: Rate, results: int) -> float:
@@ -107,30 +158,35 @@ def _errors(lane: Trace, rates: list[Rate]) -> Trace:
     return _segment(lane, "error", [(1 - (share := _share(rate, rate.errors)), share) for rate in rates])
 
 
-def _whiskers(lane: Trace, rates: list[Rate], colour: str) -> Trace:
+def _whiskers(lane: Trace, spans: Sequence[tuple[float | None, float | None, float | None]], colour: str) -> Trace:
+    """Each span is a value, and the low and the high end of its interval."""
     reach = {
-        "array": [(rate.high or 0) - (rate.rate or 0) for rate in rates],
-        "arrayminus": [(rate.rate or 0) - (rate.low or 0) for rate in rates],
+        "array": [0 if high is None else high - (value or 0) for value, _, high in spans],
+        "arrayminus": [0 if low is None else (value or 0) - low for value, low, _ in spans],
     }
     return lane | {
         "name": "95% interval",
-        "x": [rate.rate for rate in rates],
+        "x": [value for value, _, _ in spans],
         "error_x": {"type": "data", "color": colour, "thickness": 1.5, "width": 3, **reach},
         "marker": {"color": CLEAR},
         "showlegend": False,
     }
 
 
-def _captions(lane: Trace, rates: list[Rate], prefix: str, end: float) -> Trace:
-    """A bar over the whole row, which carries the counts and takes the pointer."""
-    captions, hovers = [], []
-    for group, rate in zip(lane["y"], rates, strict=True):
-        captions.append(plain(prefix + tally(rate)))
-        spread = f"<br>95% interval {interval(rate)}, on {count(rate.cases, 'case')}" if rate.cases else ""
-        hovers.append(f"<b>{group}</b><br>{captions[-1]}{spread}")
+def _tallies(lane: Trace, rates: list[Rate], prefix: str, end: float) -> Trace:
+    spreads = [f"{interval(rate)}, on {count(rate.cases, 'case')}" if rate.cases else "" for rate in rates]
+    return _captions(lane, [prefix + tally(rate) for rate in rates], spreads) | {"x": [end] * len(rates)}
+
+
+def _captions(lane: Trace, texts: list[str], intervals: list[str]) -> Trace:
+    """For a bar over the whole row, which carries the counts and takes the pointer."""
+    captions = list(map(plain, texts))
+    hovers = [
+        f"<b>{group}</b><br>{caption}" + (f"<br>95% interval {plain(spread)}" if spread else "")
+        for group, caption, spread in zip(lane["y"], captions, intervals, strict=True)
+    ]
     return lane | {
         "name": "counts",
-        "x": [end] * len(rates),
         "text": captions,
         "textposition": "outside",
         "textfont": {"size": 11},
@@ -143,7 +199,7 @@ def _captions(lane: Trace, rates: list[Rate], prefix: str, end: float) -> Trace:
     }
 
 
-def _figure(traces: list[Trace], groups: list[str], title: str, row_height: int) -> Figure:
+def _figure(traces: list[Trace], groups: list[str], title: str, row_height: int, axis: dict[str, Any]) -> Figure:
     from plotly.graph_objects import Figure
 
     captions = [trace for trace in traces if "text" in trace]
@@ -154,10 +210,10 @@ def _figure(traces: list[Trace], groups: list[str], title: str, row_height: int)
         "height": top + bottom + row_height * rows,
         "margin": {"t": top, "b": bottom, "l": 10, "r": 12 + 6 * longest, "pad": 4},
         "barmode": "overlay",
-        "xaxis": {"range": [0, max(captions[0]["x"], default=1)], "tickvals": [0, 0.5, 1], "tickformat": ".0%"}
+        "xaxis": axis
         | {"side": "top", "fixedrange": True, "showgrid": False, "zeroline": False, "tickfont": {"size": 11}},
         "yaxis": {"type": "category", "categoryorder": "array", "categoryarray": names, "range": [rows - 0.5, -0.5]}
-        | {"tickvals": names, "ticktext": [plain(_shortened(group)) for group in groups]}
+        | {"tickvals": names, "ticktext": list(map(plain, shortened(groups, 32)))}
         | {"automargin": True, "fixedrange": True, "showgrid": False},
     }
     return Figure(traces, layout)
@@ -168,8 +224,3 @@ def _key(traces: list[Trace]) -> str:
     colours = {trace["name"]: trace["marker"]["color"] for trace in traces if trace.get("showlegend", True)}
     keys = [f'<span style="color:{colour}">■</span> {name}' for name, colour in colours.items()]
     return f'<span style="font-size:11px">{"   ".join([*keys, "⊢⊣ 95% interval"])}</span>'
-
-
-def _shortened(group: str, length: int = 32) -> str:
-    """Long names tend to share a beginning, so the middle is what goes."""
-    return group if len(group) <= length else f"{group[: length // 2 - 1]}…{group[-length // 2 :]}"

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 COLOURS = {"pass": "#0072B2", "fail": "#D55E00", "error": "#CC79A7", "unscored": "#999999"}
+LOOKS_LIKE = dict.fromkeys(("fixed", "better", "won"), "pass") | dict.fromkeys(("broken", "worse", "lost"), "fail")
+LOOKS_LIKE |= dict.fromkeys(("excluded", "mixed"), "unscored")
+"""The status whose colour and mark a case's change has."""
 MARKS = {"pass": "✓", "fail": "✗", "error": "!", "unscored": "–"}
 
 
@@ -35,7 +38,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(colours=COLOURS, marks=MARKS, criteria=CRITERIA, styled=True)
+    environment.globals.update(colours=COLOURS, marks=MARKS, looks_like=LOOKS_LIKE, criteria=CRITERIA, styled=True)
     environment.filters.update(clip=wording.clip, cell=lambda value, name="": to_typed(name, value))
     environment.filters.update(subject=subject, rendered=texts.rendered, indented=texts.indented, marked=texts.marked)
     return environment

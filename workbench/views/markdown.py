@@ -10,10 +10,10 @@ from workbench.analysis.runs import MarkedRun
 from workbench.cases.cells import to_cell
 from workbench.cases.schema import subject
 from workbench.cases.trials import FAILING
-from workbench.views import comparisons, results, runs
+from workbench.views import comparisons, figures, results, runs, verdicts
 from workbench.views.differences import Piece
 from workbench.views.html import MARKS
-from workbench.wording import clip, percent, points
+from workbench.wording import clip, joined, percent, points
 
 ROWS, CELL, PARAGRAPH = 10, 80, 1500
 _WITHHELD = "The hold-out cases are not listed, to keep them unseen."
@@ -24,12 +24,19 @@ _LIST_MARKER = re.compile(r"[-+]+|\d+[.)]")
 
 def run_markdown(run: MarkedRun) -> str:
     total = run.total
-    rate = "no pass rate" if total.rate is None else f"{percent(total.rate)} pass"
+    rate = (
+        "metrics" if run.has_only_metrics else "no pass rate" if total.rate is None else f"{percent(total.rate)} pass"
+    )
     blocks = [f"### {_name(run.info.name)}: {rate}", _prose(runs.headline(run))]
-    for by in runs.groupings(run):
-        groups = run.grouped(by)
-        rows = ([_cell(name), runs.tally(rate), runs.interval(rate)] for name, rate in groups.items())
-        blocks += _table(f"Pass rate by {by}, worst first", [by, "passed", "95% interval"], rows, len(groups))
+    blocks += _figures("Metrics", figures.metrics_table(run))
+    if classes := figures.classes_of(run.confusion()):
+        blocks += _figures(_prose(classes.summary), classes.rows)
+    order, heading = ("", "mean") if run.has_only_metrics else (", worst first", "passed")
+    for by, groups in runs.by_group(run).items():
+        rows = ([_cell(name), *written] for name, written in groups.items())
+        blocks += _table(
+            f"{_prose(runs.measure(run))} by {by}{order}", [by, heading, "95% interval"], rows, len(groups)
+        )
     failures = filter(results.is_failure, results.failures_first(run.shown, ROWS))
     rows = (
         [_cell(row["id"]), _cell(subject(row)), _answer(row["status"], row.get("output")), _cell(row.get("reason"))]
@@ -42,11 +49,17 @@ def run_markdown(run: MarkedRun) -> str:
 
 def comparison_markdown(comparison: PairedComparison) -> str:
     old, new = _name(comparison.before.name), _name(comparison.after.name)
-    blocks = [
-        f"### {new} against {old}: {comparison.estimate.verdict}",
-        *map(_prose, comparisons.paragraphs(comparison)),
-    ]
     summary = comparisons.summary(comparison)
+    heading = f"{new} against {old}: {comparison.estimate.verdict}"
+    if losses := [_name(move.group) for move in verdicts.alarms(comparison) if move.verdict == "worse"]:
+        overall = "" if comparison.estimate.delta is None else f", {comparison.estimate.verdict} overall"
+        heading = f"{new} against {old}: worse in {joined(losses)}{overall}"
+    first, *rest = map(_prose, comparisons.paragraphs(comparison))
+    if summary.standings:
+        ranked = _figures("Ranking", summary.standings, len(summary.standings))
+        blocks = [f"### {len(comparison.runs)} runs", first, *ranked, f"#### {heading}", *rest]
+    else:
+        blocks = [f"### {heading}", first, *rest]
     if summary.notes:
         blocks.append(_prose(" · ".join(summary.notes)))
     for title, pieces in summary.prompts.items():
@@ -54,7 +67,7 @@ def comparison_markdown(comparison: PairedComparison) -> str:
     if comparison.scoring_changes:  # What moved would then describe the scoring, and not the target.
         return _joined(blocks)
     for by in runs.groupings(comparison.runs[-1]) if len(comparison.differences) else []:
-        blocks += _moves(comparison, by)
+        blocks += _moves(comparison, by) if comparison.shows_pass_rates else _means(comparison, by)
     for change in comparisons.CHANGES:
         blocks += _changed(comparison, change)
     return _joined([*blocks, _WITHHELD] if any(run.hidden for run in comparison.runs) else blocks)
@@ -94,6 +107,20 @@ def _moves(comparison: PairedComparison, by: str) -> list[str]:
     return _table(title, [by, _cell(old), _cell(new), "points"], rows, len(moved))
 
 
+def _means(comparison: PairedComparison, by: str) -> list[str]:
+    names, every = (comparison.before.name, comparison.after.name), comparison.grouped_means(by)
+    rows = (
+        [_cell(group), *(_prose(figures.mean_text(sides[name], comparison.scale)) for name in names)]
+        for group, sides in every.items()
+    )
+    return _table(f"Mean {_name(comparison.on)} by {by}", [by, *map(_cell, names)], rows, len(every))
+
+
+def _figures(title: str, table: Sequence[Sequence[str]], most: int = ROWS) -> list[str]:
+    header, *rows = ([_cell(cell) if "|" in cell else _prose(cell) for cell in row] for row in table)
+    return _table(title, header, rows, len(rows), most)
+
+
 def _changed(comparison: PairedComparison, change: Movement) -> list[str]:
     listed = comparison.shown(change)
     if not listed:
@@ -109,20 +136,20 @@ def _changed(comparison: PairedComparison, change: Movement) -> list[str]:
             [
                 *(_cell(case[name]) for name in ("id", "input")),
                 *(_answer(case[f"status_{side}"], case[f"output_{side}"]) for side in ("before", "after")),
-                _cell(case[f"reason_{worse}"]),
+                _cell(case["reason"] or case[f"reason_{worse}"]),
             ]
             for case in cases
         ]
-    title = f"{change.capitalize()} ({len(listed):,})"
+    title = f"{comparisons.word_for(comparison, change).capitalize()} ({len(listed):,})"
     heading, *table = _table(title, header, rows, len(listed))
     return [heading, *table] if change == "broken" else [f"<details><summary>{title}</summary>", *table, "</details>"]
 
 
-def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], size: int) -> list[str]:
+def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], size: int, most: int = ROWS) -> list[str]:
     if not size:
         return []
-    lines = [f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *islice(rows, ROWS))]
-    more = [f"… and {size - ROWS:,} more."] if size > ROWS else []
+    lines = [f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *islice(rows, most))]
+    more = [f"… and {size - most:,} more."] if size > most else []
     return [f"**{title}**", "\n".join(lines), *more]
 
 

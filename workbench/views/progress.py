@@ -51,11 +51,13 @@ def caption(tally: Tally, elapsed: float) -> str:
     parts = [
         f"{tally.statuses[status]:,} {status}" for status in COLOURS if status != "unscored" or tally.statuses[status]
     ]
+    if tally.standings or (tally.done and not tally.statuses.total()):  # A race, or calls that give no verdict.
+        parts = []
     if tally.cost:
         parts.append(dollars(tally.cost))
     if tally.wanted:
         parts.insert(0, f"{tally.total:,} generated, {tally.answered:,} answered, {tally.done:,} scored")
-    elif not tally.wait and (left := _seconds_left(tally, elapsed)) is not None:
+    elif not (tally.wait or tally.standings) and (left := _seconds_left(tally, elapsed)) is not None:
         parts.append(f"{_duration(left)} left")
         saving = left * tally.waiting_share * (1 - 1 / max(1, min(FIRST_WINDOW, tally.size - tally.done)))
         if tally.waiting_share > 0.7 and saving > 1:
@@ -85,11 +87,12 @@ def bar_html(name: str, tally: Tally, elapsed: float) -> str:
         + "</div>"
         for stage, parts in fills.items()
     )
-    text = f"{name}: {tally.done:,} of {size:,} · {caption(tally, elapsed)}"
+    most = "at most " if tally.standings else ""
+    text = " · ".join(filter(None, [f"{name}: {tally.done:,} of {most}{size:,}", caption(tally, elapsed)]))
     return (
         f'<div role="progressbar" aria-label="{escape(name)}" aria-valuenow="{tally.done}" aria-valuemax="{size}" '
         f'style="display:flex;gap:4px;height:8px;max-width:720px;margin:6px 0">{segments}</div>'
-        f'<div class="mathjax_ignore">{escape(text)}</div>'
+        + "".join(f'<div class="mathjax_ignore">{escape(line)}</div>' for line in (text, *tally.standings))
     )
 
 
@@ -128,7 +131,7 @@ class _TerminalBar:
             layout = "{desc} |{bar:20}| {n}/{total}{postfix}"
             self._bar = tqdm(desc=self._name, total=tally.total, bar_format=layout, leave=False, disable=None)
         self._bar.n, self._bar.total = tally.done, tally.size
-        self._bar.set_postfix_str(caption(tally, elapsed))
+        self._bar.set_postfix_str(" · ".join(filter(None, [caption(tally, elapsed), *tally.standings])))
 
     def close(self) -> None:
         if self._bar is not None:

@@ -15,14 +15,16 @@ from plotly.graph_objects import Figure
 
 from workbench.analysis import groups
 from workbench.analysis.comparison import PairedComparison
+from workbench.analysis.lineup import OUTCOMES, Line, lineup
+from workbench.analysis.ranking import ranking
 from workbench.analysis.runs import MarkedRun
 from workbench.cases.cells import to_cell
 from workbench.cases.schema import subject
 from workbench.errors import WorkbenchError
 from workbench.store import disk
-from workbench.views import charts, comparisons, html, results, runs
+from workbench.views import charts, comparisons, html, lineups, rankings, results, runs
 from workbench.views.attached import IN_A_REPORT
-from workbench.wording import quote
+from workbench.wording import figure, quote
 
 BLOCK = 500
 """Rows are packed this many at a time, so that the browser never has much to do at once."""
@@ -51,7 +53,8 @@ def run_report(run: MarkedRun) -> str:
             for place, row in enumerate(rows)
         ),
         {name: name for name in ("id", "repeat", "input", "expected", "label")}
-        | {"output": "observed", "reason": "reason", "score": "score"},
+        | {"output": "observed", "reason": "reason", "score": "score"}
+        | results.metric_columns(run.table),
         {by: charts.rates_chart(run, by) for by in runs.groupings(run)},
         title=f"Run {run.info.name}",
         summary=runs.summary_html(run),
@@ -64,16 +67,17 @@ def run_report(run: MarkedRun) -> str:
 
 
 def comparison_report(comparison: PairedComparison) -> str:
+    if len(comparison.runs) > 2:
+        return _lineup_report(comparison)
     old, new = comparison.before.name, comparison.after.name
     listed = {change: comparison.on_request(change) for change in comparisons.CHANGES}
     found = [(change, case) for change, cases in listed.items() for case in cases]
     rows = comparisons.side_by_side(comparison.cases([case for _, case in found]))
-    groupings = runs.groupings(comparison.runs[-1]) if len(comparison.differences) else []
     return _page(
         comparison.runs,
         (
             Entry(
-                change,
+                comparisons.word_for(comparison, change),
                 row,
                 comparisons.detail_html(comparison, case, _picture_size(place), styled=False)
                 if place < PAIRS_IN_DETAIL
@@ -82,15 +86,38 @@ def comparison_report(comparison: PairedComparison) -> str:
             for place, ((change, case), row) in enumerate(zip(found, rows, strict=True))
         ),
         {name: name for name in ("id", "input", "expected", "label")}
-        | {"output_before": old, "output_after": new, "reason": "why excluded"},
-        {by: charts.comparison_chart(comparison, by) for by in groupings},
+        | {"output_before": old, "output_after": new, "reason": "reason" if comparison.preferences else "why excluded"},
+        charts.of_comparison(comparison),
         title=f"{new} against {old}",
         summary=comparisons.summary_html(comparison),
         static=comparisons.static_html(comparison),
         heading="Cases that changed",
         state="change",
-        states={change: len(cases) for change, cases in listed.items()},
+        states={comparisons.word_for(comparison, change): len(cases) for change, cases in listed.items()},
         empty="No case was fixed, broken or excluded.",
+    )
+
+
+def _lineup_report(comparison: PairedComparison) -> str:
+    lines, standings = lineup(comparison), ranking(comparison)
+    counts, axis = Counter(line.outcome for line in lines), rankings.axis_for(standings)
+
+    def detail(place: int, line: Line) -> str:
+        return lineups.detail_html(comparison, line, _picture_size(place), False) if place < PAIRS_IN_DETAIL else ""
+
+    return _page(
+        comparison.runs,
+        (Entry(line.outcome, lineups.row_of(line), detail(place, line)) for place, line in enumerate(lines)),
+        {name: name for name in ("id", "input", "expected")} | lineups.column_names(comparison),
+        charts.of_comparison(comparison),
+        rankings.chart(standings, comparison.scale, axis) if axis else None,
+        title=f"{len(comparison.runs)} runs",
+        summary=comparisons.summary_html(comparison),
+        static=comparisons.static_html(comparison),
+        heading="Every run's output",
+        state="outcome",
+        states={outcome: counts[outcome] for outcome in OUTCOMES},
+        empty="These runs have no results.",
     )
 
 
@@ -115,6 +142,7 @@ def _page(
     entries: Iterable[Entry],
     columns: dict[str, str],
     figures: dict[str, Figure],
+    overview: Figure | None = None,
     **parts: Any,
 ) -> str:
     blocks, used = [], {"id", "input"}
@@ -128,10 +156,11 @@ def _page(
         versions=[run.info.version for run in runs],
         held_out=any(run.looks_at_hold_out for run in runs),
         columns=[(name, title, name in used) for name, title in columns.items()],
-        figures={
-            by: (figure.layout.meta["groups"], _packed(figure.to_json().encode())) for by, figure in figures.items()
-        },
-        chart_module=_packed(files("workbench.views").joinpath("static/chart.js").read_bytes()) if figures else "",
+        figures={by: (chart.layout.meta["groups"], _packed(chart.to_json().encode())) for by, chart in figures.items()},
+        chart_module=_packed(files("workbench.views").joinpath("static/chart.js").read_bytes())
+        if figures or overview
+        else "",
+        overview=overview and _packed(overview.to_json().encode()),
         blocks=blocks,
         detailed=PAIRS_IN_DETAIL,
     )
@@ -146,9 +175,7 @@ def _blocks(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
 def _row(entry: Entry, columns: Iterable[str], groupings: Iterable[str]) -> list[Any]:
     """What the page's script reads: the state, the cells, the groups, and further text to search."""
     row = entry.row | {"input": subject(entry.row)}
-    cells = [
-        f"{row[name]:.3g}" if name == "score" and name in row else to_cell(name, row.get(name)) for name in columns
-    ]
+    cells = [figure(cell) if isinstance(cell := row.get(name), float) else to_cell(name, cell) for name in columns]
     further = "\n".join(to_cell(name, row[name]) for name in _SEARCHED if row.get(name) and name not in columns)
     return [entry.state, cells, [row.get(by) or groups.NONE for by in groupings], further]
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from workbench.analysis.runs import ROW_SHAPES
+from workbench.analysis.runs import shapes_in
 from workbench.cases import columns
+from workbench.cases.results import METRIC
 from workbench.cases.trials import FAILING
 from workbench.store.folder import Folder
 from workbench.views import html, reader
 from workbench.views.attached import LEGIBLE
-from workbench.wording import dollars, seconds
+from workbench.wording import dollars, figure, seconds
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,7 +20,12 @@ Row = dict[str, Any]
 
 
 def row_at(table: pa.Table, position: int) -> Row:
-    return columns.to_rows(table.slice(position, 1), ROW_SHAPES)[0]
+    return columns.to_rows(table.slice(position, 1), shapes_in(table))[0]
+
+
+def metric_columns(table: pa.Table) -> dict[str, str]:
+    """From each one's name to its heading."""
+    return {name: name.removeprefix(METRIC) for name in table.column_names if name.startswith(METRIC)}
 
 
 def is_failure(row: Row) -> bool:
@@ -31,7 +37,7 @@ def failures_first(table: pa.Table, limit: int) -> list[Row]:
 
     status = groups.statuses(table)
     sound = (status != groups.FAIL) & (status != groups.ERROR)
-    return columns.to_rows(table.take(sound.argsort(kind="stable")[:limit]), ROW_SHAPES)
+    return columns.to_rows(table.take(sound.argsort(kind="stable")[:limit]), shapes_in(table))
 
 
 def about(row: reader.Row) -> list[str]:
@@ -44,7 +50,8 @@ def detail_html(row: Row, folder: Folder, picture_size: int = LEGIBLE, styled: b
     """All of one result: what was asked, what came back, and each criterion's verdict."""
     writers = {"latency": seconds, "cost": dollars}
     taken = [write(row[name]) for name, write in writers.items() if name in row]
-    facts = about(row) + taken
+    metrics = [f"{name.removeprefix(METRIC)} {figure(row[name])}" for name in row if name.startswith(METRIC)]
+    facts = about(row) + metrics + taken
     if row.get("reused"):
         facts.append("reused")
     view = reader.read(row, folder, picture_size)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from workbench.analysis.runs import MarkedRun
     from workbench.analysis.usage import Usage
 
-STATIC_ROWS = 20
+STATIC_ROWS, NAMED_METRICS = 20, 5
 
 
 def _aside(rate: Rate) -> list[str]:
@@ -36,7 +36,10 @@ def interval(rate: Rate) -> str:
 
 
 def headline(run: MarkedRun) -> str:
-    return " ".join(_sentences(run))
+    """With the metrics, which a page has in a table."""
+    lead, *rest = _sentences(run)
+    metrics = [f"Mean {each}" for each in _metrics(run)[run.has_only_metrics :]]
+    return " ".join([lead, *metrics, *rest] if run.has_only_metrics else [lead, *rest, *metrics])
 
 
 def summary_html(run: MarkedRun) -> str:
@@ -47,11 +50,7 @@ def static_html(run: MarkedRun) -> str:
     """The summary, the worst groups and the first rows, failures first."""
     from workbench.views import results
 
-    groups = {}
-    for by in groupings(run):
-        rates = run.grouped(by)
-        worst = {name: (tally(rate), interval(rate)) for name, rate in islice(rates.items(), STATIC_ROWS)}
-        groups[by] = worst, len(rates)
+    groups = {by: (dict(islice(found.items(), STATIC_ROWS)), len(found)) for by, found in by_group(run).items()}
     return html.render(
         "run.html",
         **_summary(run),
@@ -61,14 +60,56 @@ def static_html(run: MarkedRun) -> str:
     )
 
 
+def measure(run: MarkedRun) -> str:
+    """What a run's charts and tables by group show."""
+    return f"Mean {run.quality_metrics[0]}" if run.has_only_metrics else "Pass rate"
+
+
+def by_group(run: MarkedRun) -> dict[str, dict[str, tuple[str, str]]]:
+    """For each of the `groupings`, each group's figure and its interval."""
+    from workbench.analysis.scales import Scale
+    from workbench.views.figures import interval_text, mean_text
+
+    found = {}
+    for by in groupings(run):
+        if run.has_only_metrics:
+            scale = Scale(run.quality_metrics[0])
+            means = run.grouped_means(scale.name, by)
+            found[by] = {name: (mean_text(mean, scale), interval_text(mean, scale)) for name, mean in means.items()}
+        else:
+            found[by] = {name: (tally(rate), interval(rate)) for name, rate in run.grouped(by).items()}
+    return found
+
+
 def groupings(run: MarkedRun) -> list[str]:
     """Label and category, where the cases have them."""
     return [by for by in ("label", "category") if run.table[by].null_count < run.table.num_rows]
 
 
 def _summary(run: MarkedRun) -> dict[str, Any]:
+    from workbench.views import figures
+
     lead, *rest = _sentences(run)
-    return {"statements": [(lead, rest)], "notes": _costs(run), "target": run.info.target}
+    tables = {"metrics": figures.metrics_table(run), "classes": figures.classes_of(run.confusion())}
+    return {
+        "statements": [(lead, rest)],
+        "notes": _costs(run),
+        "target": run.info.target,
+        "measure": measure(run),
+        **tables,
+    }
+
+
+def _metrics(run: MarkedRun) -> list[str]:
+    from workbench.analysis.scales import Scale
+    from workbench.views.figures import interval_text, mean_text
+
+    said = []
+    for name in run.quality_metrics[:NAMED_METRICS]:
+        mean, scale = run.means[name], Scale(name)
+        spread = f" (95% interval {text})" if (text := interval_text(mean, scale)) else ""
+        said.append(f"{name} {mean_text(mean, scale) if mean.mean is None else scale.written(mean.mean)}{spread}.")
+    return said
 
 
 def _sentences(run: MarkedRun) -> list[str]:
@@ -76,7 +117,13 @@ def _sentences(run: MarkedRun) -> list[str]:
     from workbench.analysis.usage import reused
 
     info, total, size = run.info, run.total, run.table.num_rows
-    if total.rate is None:
+    if run.has_only_metrics:
+        errors = f", {count(total.errors, 'error')}" if total.errors else ""
+        said = [
+            f"{info.name}: mean {_metrics(run)[0]}",
+            f"{count(size, 'result')} with metrics and no criteria{errors}.",
+        ]
+    elif total.rate is None:
         said = [
             f"{info.name}: no pass rate, {total.unscored:,} unscored.",
             "Give the cases criteria, such as expected, or mark the outputs with .review().",

@@ -10,7 +10,7 @@ from plotly.graph_objects import Figure
 from workbench.analysis.runs import Point, on_trend
 from workbench.views import charts, html
 from workbench.views.runs import interval, tally
-from workbench.wording import clip, count, percent
+from workbench.wording import count, percent, shortened
 
 LATEST = 200
 TICKS = 12
@@ -63,12 +63,13 @@ def trend_chart(shown: Sequence[Point]) -> Figure:
         },
     ]
     ticks = range(len(trend) - 1, -1, -max(math.ceil(len(trend) / TICKS), 1))
+    names = shortened([trend[at].info.name for at in ticks], 14)
     key = f'<span style="font-size:11px">⊢⊣ 95% interval{"   ┊ set changed" if changes else ""}</span>'
     layout = charts.frame(f"<b>Pass rate of each full run</b>, oldest first<br>{key}") | {
         "meta": {"groups": [point.info.name for point in trend]},
         "height": 270,
         "margin": {"t": 62, "b": 28, "l": 44, "r": 24},
-        "xaxis": {"tickvals": list(ticks), "ticktext": [charts.plain(clip(trend[at].info.name, 14)) for at in ticks]}
+        "xaxis": {"tickvals": list(ticks), "ticktext": list(map(charts.plain, names))}
         | {"range": [-0.5, len(trend) - 0.5], "fixedrange": True, "showgrid": False, "zeroline": False}
         | {"automargin": True},
         "yaxis": {"tickvals": [0, 0.5, 1], "ticktext": ["0%", "50%", "100%"], "range": [-0.02, 1.02]}

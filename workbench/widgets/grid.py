@@ -16,13 +16,13 @@ from workbench.errors import WorkbenchError
 from workbench.store.attachments import path_of
 from workbench.store.folder import Folder
 from workbench.views.attached import THUMBNAIL, data_url
-from workbench.views.html import COLOURS, MARKS
+from workbench.views.html import COLOURS, LOOKS_LIKE, MARKS
 from workbench.widgets.bundled import Bundled
 from workbench.widgets.listing import Listing, Query, Row, Test, values_in
 from workbench.wording import clip
 
 ROWS_AROUND, CELL_LENGTH, MOST_CHOICES = 60, 2000, 500
-_CHIPS = {status: status for status in COLOURS} | {"fixed": "pass", "broken": "fail", "excluded": "unscored"}
+_CHIPS = {status: status for status in COLOURS} | LOOKS_LIKE
 Payload = dict[str, Any]
 
 

@@ -12,14 +12,17 @@ from traitlets import Dict
 
 from workbench.analysis import groups
 from workbench.analysis.comparison import PairedComparison
-from workbench.analysis.runs import ROW_SHAPES, MarkedRun, Point, on_trend
+from workbench.analysis.lineup import lineup
+from workbench.analysis.ranking import ranking
+from workbench.analysis.runs import MarkedRun, Point, on_trend, shapes_in
 from workbench.cases import columns
-from workbench.views import comparisons, results, runs, trend
-from workbench.views.charts import comparison_chart, rates_chart
+from workbench.views import comparisons, lineups, rankings, results, runs, trend
+from workbench.views.charts import of_comparison, rates_chart
 from workbench.widgets import display
 from workbench.widgets.bundled import Bundled
 from workbench.widgets.grid import Column, Grid
 from workbench.widgets.listing import Row
+from workbench.wording import shortened
 
 LETTER_WIDTH, LEAST_BAR_WIDTH = 7, 140
 
@@ -40,19 +43,26 @@ def show_run(run: MarkedRun) -> None:
 def results_grid(run: MarkedRun, table: pa.Table) -> Grid:
     """A row for each result. Its `position` is its place in the table."""
     only_expected = {name for name in table.column_names if name.startswith("check.")} <= {"check.expected"}
+    metrics = results.metric_columns(table)
     shown = [
-        Column("id", "id", 118),
+        Column("id", "id", 128),
         Column("repeat", "repeat", 65, shown=run.info.repeats > 1),
         *_sent(table),
         Column("expected", "expected", 150, shown=2 * table["expected"].null_count <= table.num_rows),
-        Column("label", "label", 160, choice=True),
+        Column("label", "label", 160, choice=True, shown=table["label"].null_count < table.num_rows),
         Column("output", "observed", 150),
-        Column("status", "status", 102, choice=True, chip=True),
+        Column(
+            "status", "status", 102, choice=True, chip=True, shown=not run.has_only_metrics or bool(run.total.errors)
+        ),
         Column("score", "score", 60, shown=run.mean_score is not None),
+        *[Column(name, title, 90, shown=place < 3) for place, (name, title) in enumerate(metrics.items())],
         Column("reason", "reason", 200, shown=not only_expected),
         *[Column(name, name, choice=True, shown=False) for name in ("category", "kind")],
     ]
-    rows = columns.to_rows(table, {column.name: ROW_SHAPES[column.name] for column in shown})
+    shapes = shapes_in(table)
+    rows = columns.to_rows(table, {column.name: shapes[column.name] for column in shown})
+    for row in rows if metrics else ():
+        row |= {name: float(f"{row[name]:.4g}") if row[name] % 1 else int(row[name]) for name in metrics if name in row}
     return Grid(
         {f"{row['id']}/{row['repeat']}": row | {"position": position} for position, row in enumerate(rows)},
         shown,
@@ -75,19 +85,35 @@ def show_comparison(comparison: PairedComparison) -> None:
 
 
 def comparison_panel(comparison: PairedComparison) -> VBox:
-    grid = changes_grid(comparison)
+    grid = changes_grid(comparison) if len(comparison.runs) == 2 else lineup_grid(comparison)
 
     def pick(by: str, group: str) -> None:
-        grid.narrow(f"{by}: {group}", lambda row: (row[by] or groups.NONE) == group)
+        grid.narrow(f"{by}: {group}", lambda row: (row.get(by) or groups.NONE) == group)
 
-    groupings = runs.groupings(comparison.runs[-1]) if len(comparison.differences) else []
-    charts = [Chart(comparison_chart(comparison, by), partial(pick, by)) for by in groupings]
-    return VBox(
-        [
-            HTML(comparisons.summary_html(comparison)),
-            side_by_side(charts),
-            display.veiled(grid, comparison.looks_at_hold_out),
-        ]
+    shown = [Chart(figure, partial(pick, by)) for by, figure in of_comparison(comparison).items()]
+    parts = [HTML(comparisons.summary_html(comparison)), side_by_side(shown)]
+    if len(comparison.runs) > 2 and (axis := rankings.axis_for(standings := ranking(comparison))):
+        parts.insert(1, side_by_side([Chart(rankings.chart(standings, comparison.scale, axis), lambda _: None)]))
+    return VBox([*parts, display.veiled(grid, comparison.looks_at_hold_out)])
+
+
+def lineup_grid(comparison: PairedComparison) -> Grid:
+    """A row for each case, with a column for each run."""
+    lines, names = {line.case["id"]: line for line in lineup(comparison)}, lineups.column_names(comparison)
+    shown = [
+        Column("outcome", "outcome", 102, choice=True, chip=True),
+        *_sent(comparison.after.table),
+        Column("expected", "expected", 120, shown=any("expected" in line.case for line in lines.values())),
+        *map(partial(Column, width=140), names, shortened(list(names.values()), 20), strict=True),
+        *[Column(name, name, choice=name != "id", shown=False) for name in ("id", "label", "category")],
+    ]
+    return Grid(
+        {id: lineups.row_of(line) for id, line in lines.items()},
+        shown,
+        detail=lambda row: lineups.detail_html(comparison, lines[row["id"]]),
+        folder=comparison.runs[-1].store.folder,
+        presets={"Runs differ": lambda row: row["outcome"] == "mixed"},
+        empty="These runs have no results.",
     )
 
 
@@ -95,7 +121,12 @@ def changes_grid(comparison: PairedComparison) -> Grid:
     """A row for each case that was broken, fixed or excluded."""
     found = [(change, case) for change in comparisons.CHANGES for case in comparison.on_request(change)]
     table = comparison.cases([case for _, case in found])
-    rows = [row | {"change": change} for row, (change, _) in zip(comparisons.side_by_side(table), found, strict=True)]
+    words = {change: comparisons.word_for(comparison, change) for change in comparisons.CHANGES}
+    rows = comparisons.side_by_side(table)
+    for row, (change, _) in zip(rows, found, strict=True):
+        row["change"] = words[change]
+        if comparison.is_on_a_metric and None not in (row["before"], row["after"]):
+            row["values"] = " → ".join(comparison.scale.written(row[side]) for side in ("before", "after"))
     listed = {case.id: case for _, case in found}
     shown = [
         Column("change", "change", 102, chip=True),
@@ -103,7 +134,10 @@ def changes_grid(comparison: PairedComparison) -> Grid:
         Column("expected", "expected", 150, shown=any(row["expected"] for row in rows)),
         Column("output_before", comparison.before.name, 150),
         Column("output_after", comparison.after.name, 150),
-        Column("reason", "why excluded", 110, shown=bool(comparison.pairs.excluded)),
+        *([Column("values", comparison.on, 130)] if comparison.is_on_a_metric else []),
+        Column(
+            "reason", "reason" if comparison.preferences else "why excluded", 110, shown=any(r["reason"] for r in rows)
+        ),
         *[Column(name, name, choice=name != "id", shown=False) for name in ("id", "label", "category")],
     ]
     return Grid(
@@ -111,7 +145,7 @@ def changes_grid(comparison: PairedComparison) -> Grid:
         shown,
         detail=lambda row: comparisons.detail_html(comparison, listed[row["id"]]),
         folder=comparison.runs[-1].store.folder,
-        presets={change.capitalize(): partial(_is, change) for change in comparisons.CHANGES},
+        presets={word.capitalize(): partial(_is, word) for word in words.values()},
         empty="No case was fixed, broken or excluded.",
     )
 
@@ -137,7 +171,7 @@ class Chart(Bundled):
     figure = Dict().tag(sync=True)
 
     def __init__(self, figure: Figure, pick: Callable[[str], None]) -> None:
-        names = LETTER_WIDTH * max(map(len, figure.layout.yaxis.ticktext), default=0)
+        names = LETTER_WIDTH * max(map(len, figure.layout.yaxis.ticktext or ()), default=0)
         needed = names + LEAST_BAR_WIDTH + figure.layout.margin.r
         super().__init__(figure=figure.to_dict(), layout=Layout(flex=f"1 1 {needed}px", min_width="0"))
         self._pick = pick

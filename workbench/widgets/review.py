@@ -27,7 +27,7 @@ from workbench.wording import count
 
 EDITABLE = ("label", *CRITERIA)
 # Named one by one, so that no column added later can give the verdict away.
-_BLIND = ("id", *TESTED, *ANSWERED, "opening", "stop_reason", "refusal", "notes")
+BLIND = ("id", *TESTED, *ANSWERED, "opening", "stop_reason", "refusal", "notes")
 
 
 class Review:
@@ -183,7 +183,7 @@ def output_html(row: Row, case: Case, info: RunInfo, folder: Folder) -> str:
     """An output beside what was asked of it. The automatic verdict is left out until the row has a mark."""
     return html.render(
         "review.html",
-        view=read({name: row[name] for name in _BLIND if name in row}, folder),
+        view=read({name: row[name] for name in BLIND if name in row}, folder),
         answered=row if "marked" in row else None,
         rubric=(info.judge or {}).get("rubric"),
         checks=[check["name"] for check in info.checks],

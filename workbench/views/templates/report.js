@@ -25,7 +25,7 @@ async function drawCharts() {
   for (const el of figures) {
     const figure = JSON.parse(await unpacked(el.firstElementChild));
     const ask = (_, { group }) => {
-      if (!form) return;
+      if (!form || !el.dataset.by) return;
       const choice = form.elements[el.dataset.by];
       choice.value = choice.value === group ? "" : group;
       form.dispatchEvent(new Event("input"));
@@ -54,7 +54,7 @@ function showTable() {
     const own = ++searches;
     const words = form.elements.search.value.toLowerCase().split(/\s+/);
     const state = form.elements.state.value;
-    const groups = figures.map((figure) => form.elements[figure.dataset.by].value);
+    const groups = all("figure[data-by]").map((figure) => form.elements[figure.dataset.by].value);
     const wanted = (row) =>
       (!state || row.state === state) &&
       groups.every((group, at) => !group || row.groups[at] === group) &&
