@@ -287,3 +287,37 @@ def test_the_interval_of_zeros_and_ones_is_clopper_and_pearsons(ones, zeros):
     sample = statistics.Clustered(values, np.ones(len(values)), np.zeros(len(values), int), 1)
     expected = beta.ppf(0.025, ones, zeros + 1) if ones else 0, beta.ppf(0.975, ones + 1, zeros)
     assert np.concatenate(statistics.mean_interval(sample, 0, 1, True)) == pytest.approx(expected, abs=1e-6)
+
+
+def test_retrieval_that_stops_is_a_fall_whatever_else_is_measured(cases):
+    v1 = numbered(cases, expected="yes", relevant=["d"]).run(retriever(1))
+    for v2 in (cases.run(lambda text: "yes"), cases.run(retriever(5), metrics="recall@9")):
+        with pytest.raises(AssertionError, match="Mean mrr fell from 1 to 0"):
+            v2.gate(baseline=v1)
+
+
+def test_a_class_is_not_lost_among_many_categories_nor_named_from_the_hold_out(cases):
+    cases.extend(
+        {"input": str(n), "expected": "fraud" if n < 10 else "ok", "category": f"c{n % 40}"} for n in range(200)
+    )
+    v1, v2 = cases.run(lambda t: "fraud" if 0 < int(t) < 35 else "ok"), cases.run(lambda t: "ok")
+    assert repr(wb.compare(v1, v2)).startswith("Recall of fraud fell")
+    for id in cases.cases.id[:10]:
+        cases.edit(id, split="holdout")
+    assert "fraud" not in repr(wb.compare(v1, v2))
+
+
+def test_a_category_that_collapses_on_a_bounded_metric_fails_the_gate(cases):
+    numbered(cases, 40)
+    v1, v2 = (cases.run(lambda t, odd=odd: "xx" * (int(t) % 2 == odd), metrics=[length]) for odd in (0, 1))
+    with pytest.raises(AssertionError, match="length: The category a fell from 2 to 0"):
+        v2.gate(at_least={"length": 1}, baseline=v1)
+
+
+def test_an_allowed_error_cannot_hide_the_fall_of_a_metric(cases):
+    numbered(cases, 100)
+    number = {"m": lambda output, case: float(output)}
+    v1, v2 = (cases.score([usual] * 98 + ["nan", "100"], metrics=number) for usual in ("1", "0.2"))
+    assert "the errors left out could overturn that" in repr(wb.compare(v1, v2)) and v2.pass_rate is None
+    with pytest.raises(AssertionError, match=r"(?s)cannot be judged.*Mean m fell"):
+        v2.gate(at_least={"m": 0}, baseline=v1, max_errors=1)

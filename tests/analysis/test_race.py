@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import binom
 
 import workbench as wb
+from tests.judging import judge_by
 from tests.standin import Status, last_text
 from workbench.analysis.betting import Bets
 
@@ -110,3 +111,12 @@ def test_among_equal_targets_one_is_seldom_dropped_however_often_the_race_looks(
         dropped += any(bets.add(each, each, everyone) or bets.beaten(everyone) for each in results)
     print(rivals, dropped / SIMULATIONS)
     assert dropped <= binom.ppf(0.5, SIMULATIONS, 0.05)
+
+
+def test_earlier_outputs_are_judged_only_as_far_as_the_race_goes(cases):
+    judged, targets = [], {"good": passing(1), "bad": passing(0)}
+    for name, target in targets.items():
+        filled(cases, 200).run(target, name=name)
+    judge = wb.Judge(judge_by(lambda seen: judged.append(seen) or 9), rubric="Is polite.")
+    race = cases.race(targets, judge=judge, reuse=True)
+    assert (race.best, race.calls, list(race.ranking.rate), len(judged)) == (["good"], 0, [1, 0], 16)

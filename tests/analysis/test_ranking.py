@@ -64,3 +64,9 @@ def test_long_names_stay_distinct_on_an_axis(form):
     assert len(set(short := shortened(names, 14))) == 3 and max(map(len, short)) <= 14
     chart = wb.compare(*(run_of("P", name, label=["tone"]) for name in names)).chart()
     assert len({trace.text for trace in chart.data if trace.text}) == 3
+
+
+@pytest.mark.parametrize("top", ["other checks", "errors"])
+def test_a_top_run_that_cannot_be_compared_shields_no_other(top):
+    odd = run_of("PP" + "E" * 58, "odd") if top == "errors" else run_of("P" * 60, "odd", {"checks": [{"name": "x"}]})
+    assert set(wb.compare(odd, run_of("PP" + "F" * 58, "bad"), run_of("P" * 59 + "F", "good")).best) == {"odd", "good"}

@@ -372,3 +372,9 @@ def test_a_tries_tools_stay_on_one_thread_and_shared_ones_say_how_to(cases, api)
     shared = wb.Prompt("{{ input }}", tools=make())
     assert "timeout=None" in cases.run(shared).results.reason[0]
     assert cases.run(shared, timeout=None).pass_rate == 1
+
+
+def test_a_simulated_user_that_parrots_the_reply_is_the_simulators_error(cases):
+    cases.add("Hello", user_goal="Get a refund.", must_contain="refunded")
+    said = "Could you give me your order number?"
+    assert list(cases.run(lambda text, history: said, user=lambda messages: said).results.error_in) == ["simulator"]

@@ -50,7 +50,7 @@ class AgainstBaseline:
         if cause := incomparable(comparison, watched):
             found.obstacles.append(cause)
             return
-        self._judge_moves(found, bounded)
+        self._judge_moves(found, bounded, watched)
         if has_only_metrics:
             return
         ids = [comparison.after.ids[case] for case in comparison.new]
@@ -93,19 +93,23 @@ class AgainstBaseline:
             found.obstacles.append(self._in_doubt("Cases do not pass that may be a drop beyond max_drop", doubts))
         found.notes += self._notes(found, steady)
 
-    def _judge_moves(self, found: Findings, bounded: Mapping[str, bool | None]) -> None:
-        """Cost is left to a bound, since a better answer may well cost more."""
+    def _judge_moves(self, found: Findings, bounded: Mapping[str, bool | None], watched: Collection[str]) -> None:
+        """Cost is left to a bound, since a better answer may well cost more. `watched` stand for a pass rate."""
         comparison, worse, others = self._comparison, [], []
-        for move in (move for move in slices.moves(comparison) if move.verdict != "cannot tell"):
-            if move.by == "metric" and move.verdict in ("higher", "lower"):
-                is_worse = bounded.get(move.group) == (move.verdict == "higher")
-            else:
-                is_cost = (move.by, move.group) == ("metric", "cost")
-                is_worse = move.verdict == "worse" and move.by != "criterion" and not is_cost
-            if is_worse:
+        for move in slices.moves(comparison):
+            lower_is_better: bool | None = False
+            if move.by == "metric" and not comparison.runs[-1].metric(move.group).is_share:
+                lower_is_better = None if move.group in SPENDING else bounded.get(move.group)
+            is_loss = move.by != "criterion" and lower_is_better == (move.delta > 0)
+            if is_loss and move.fragile and move.by == "metric":
+                found.obstacles.append(f"{move.sentence}, unless errors hide a gain. Run those cases again.")
+            elif is_loss and move.verdict != "cannot tell":
                 worse.append(f"{move.sentence}.")
-            elif move.by == "metric" or move.verdict == "worse":
+            elif move.verdict == "worse" or (move.by == "metric" and move.verdict != "cannot tell"):
                 others.append(f"{move.sentence}.")
+        for name in (name for name in watched if name in comparison.shared_metrics and bounded[name] is not None):
+            on_it = slices.moves(PairedComparison(comparison.runs, name, lower_is_better=bounded[name]))
+            worse += [f"{name}: {m.sentence}." for m in on_it if m.by in slices.SLICED_BY and m.verdict == "worse"]
         if worse:
             found.shortfalls.append(listing(f"It is worse than {self._old}, beyond chance, in these:", worse))
         if others:

@@ -52,8 +52,8 @@ def measured(table: pa.Table, info: RunInfo) -> dict[str, Measured]:
     for metric in (*_asked(table, info), *_fields(table, unanswered), *_spending(table, unanswered)):
         found[metric.name] = metric
     for name, values, errors in _check_values(table, info):
+        source = [check for check in info.checks if f"{name}.".startswith(f"{check['name']}.")]
         name = f"check.{name}" if name in (*found, *SPENDING, "pass", "score", "preference") else name
-        source = [check for check in info.checks if name.startswith(check["name"])]
         found[name] = Measured(name, values, errors, definition=source[0] if source else {})
     return dict(sorted(found.items(), key=lambda item: item[0] in SPENDING))
 
@@ -67,10 +67,11 @@ def named(metrics: Mapping[str, Measured], name: str, run: str) -> Measured:
 
 def _asked(table: pa.Table, info: RunInfo) -> Iterator[Measured]:
     described = {metric["name"]: metric for metric in info.metrics}
-    stored = [name.removeprefix(METRIC) for name in table.column_names if name.startswith(METRIC)]
-    for name in dict.fromkeys([*described, *stored]):
+    unasked = ["mrr"] if table["relevant"].null_count < table.num_rows else []
+    for name in dict.fromkeys([*described, *unasked]):
         definition = described.get(name, {"name": name, "retrieval": name})
-        values = _numbers(table[METRIC + name]) if name in stored else np.full(table.num_rows, np.nan)
+        column = METRIC + name
+        values = _numbers(table[column]) if column in table.column_names else np.full(table.num_rows, np.nan)
         is_share = "retrieval" in definition
         applies = holds(table["relevant"].is_valid()) if is_share else True
         yield Measured(name, values, np.isnan(values) & applies, is_share, definition)

@@ -55,14 +55,17 @@ class Side:
         return self.with_values(value, judged & np.isnan(value), int(crashed.sum()))
 
     def on_metric(self, metric: Measured, scale: Scale) -> Side:
-        """A crash has a share's worst value. Any other metric's is not known, so that result is lost."""
-        crashed = self.crashed & metric.errors & metric.is_share
-        value = scale.sign * np.where(crashed, 0.0, metric.values)
-        return self.with_values(value, metric.errors & ~crashed, int(crashed.sum()))
+        """A share is 0 where the target gave nothing to measure. Any other metric's worst is not known."""
+        not_its_doing = holds(pc.is_in(self.table["error_in"], pa.array(["provider", "simulator"], pa.large_string())))
+        nothing = metric.errors & ~not_its_doing & metric.is_share
+        value = scale.sign * np.where(nothing, 0.0, metric.values)
+        return self.with_values(value, metric.errors & ~nothing, int(nothing.sum()))
 
     def on_criterion(self, name: str) -> Side:
+        """An output that a person passed meets every criterion."""
         cells = self.table[f"check.{name}"]
-        value = np.where(self.crashed, 0.0, np.where(holds(cells.is_valid()), holds(cells), np.nan))
+        met = holds(cells) | (self.value == 1)
+        value = np.where(self.crashed, 0.0, np.where(holds(cells.is_valid()), met, np.nan))
         return self.with_values(value, self.lost & np.isnan(value))
 
     @cached_property

@@ -13,10 +13,11 @@ from workbench.analysis.families import families
 from workbench.cases import columns
 from workbench.cases.results import Result
 from workbench.cases.schema import Case, has_criteria
+from workbench.cases.trials import Trial
 from workbench.errors import WorkbenchError
 from workbench.running.launch import name_for, planned_run
 from workbench.running.recording import Recording, saying_what_is_kept
-from workbench.running.runner import Progress, Runner
+from workbench.running.runner import Entrant, Progress, Runner
 from workbench.store.case_store import CaseStore
 from workbench.wording import count, dollars, percent, quote, tell
 
@@ -31,6 +32,15 @@ class Rival:
     """How many cases of the order it has run."""
     beaten_by: str | None = None
     passes: list[bool] = field(default_factory=list)
+    waiting: dict[str, Trial] = field(default_factory=dict)
+
+    def take(self, ids: Sequence[str]) -> list[tuple[Trial, Entrant]]:
+        return [(self.waiting.pop(id), self.recording.entrant) for id in ids if id in self.waiting]
+
+    @property
+    def results(self) -> list[Result]:
+        """Without the earlier outputs that the race never came to."""
+        return [result for result in self.recording.results.values() if result.id not in self.waiting]
 
     @property
     def name(self) -> str:
@@ -38,7 +48,7 @@ class Rival:
 
     @property
     def calls(self) -> int:
-        return sum(not result.reused for result in self.recording.results.values())
+        return sum(not result.reused for result in self.results)
 
     @property
     def standing(self) -> str:
@@ -88,26 +98,25 @@ class Contest:
             tell(f"Stopped at the budget, with {dollars(runner.tally.cost)} spent. {kept}")
 
     def _rounds(self, runner: Runner) -> bool:
-        to_call = {}
-        for recording in (rival.recording for rival in self.rivals):
-            runner.expect(self.cases, recording.trials, recording.entrant)
-            to_call[recording.info.name] = {trial.id: trial for trial in recording.trials if not trial.reused}
+        for rival in self.rivals:
+            runner.expect(self.cases, rival.recording.trials, rival.recording.entrant)
+            rival.waiting = {trial.id: trial for trial in rival.recording.trials}
         runner.tally.standings = [rival.standing for rival in self.rivals]
-        # What earlier runs answered costs nothing, and belongs in the stored run wherever the race ends.
-        runner.start((t, r.recording.entrant) for r in self.rivals for t in r.recording.trials if t.reused)
+        # Without a judge, what earlier runs answered costs nothing, and belongs in the run wherever the race ends.
+        if not self.rivals[0].recording.entrant.plan.judge_needed_by:
+            for rival in self.rivals:
+                runner.start(rival.take([trial.id for trial in rival.recording.trials if trial.reused]))
 
         settled = 0
         while settled < len(self._order) and len(rivals := self.remaining) > 1:
             coming = self._order[settled : settled + max(FIRST_ROUND, settled // GROWTH)]
-            ids = [id for family in coming for id in family]
-            trials = ((to_call[rival.name].pop(id, None), rival.recording.entrant) for id in ids for rival in rivals)
-            runner.start([(trial, entrant) for trial, entrant in trials if trial])
+            runner.start([each for family in coming for rival in rivals for each in rival.take(family)])
             runner.wait()
-            if any((id, 0) not in rival.recording.results for id in ids for rival in rivals):
+            if any(rival.recording.entrant.done + len(rival.waiting) < len(self.cases) for rival in rivals):
                 return False
             settled += len(coming)
             for rival in self._weigh(rivals, coming):
-                runner.tally.total -= len(to_call[rival.name])
+                runner.tally.total -= len(rival.waiting)
             runner.tally.standings = [rival.standing for rival in self.rivals]
         return True
 

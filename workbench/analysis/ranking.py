@@ -1,8 +1,9 @@
-"""Several runs, best first, and which of them are shown to be worse than the top one."""
+"""Several runs, best first, and which of them are shown to be worse."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from workbench.analysis.groups import Ints
 from workbench.analysis.pairing import Side
 from workbench.analysis.statistics import ALPHA
 from workbench.analysis.usage import per_result
+from workbench.wording import count
 
 
 @dataclass(frozen=True)
@@ -35,17 +37,30 @@ class Standing:
 def ranking(comparison: PairedComparison) -> list[Standing]:
     """The figures are of the cases that all the runs share. Each test takes all that its two runs share."""
     standings = [_standing(comparison, *shared) for shared in comparison.shared]
-    order = sorted(range(len(standings)), key=lambda place: -comparison.scale.sign * (standings[place].value or 0))
+    lost = [int(side.lost.sum()) for side, _, _ in comparison.shared]
+    order = sorted(range(len(lost)), key=lambda at: (-comparison.scale.sign * (standings[at].value or 0), lost[at]))
     # Any run might have come top, so every pair counts as a test.
     alpha = ALPHA / (len(order) * (len(order) - 1) / 2)
-    for _ in order:
-        against_top = {place: _against(comparison, order[0], place, alpha) for place in order[1:]}
-        if (better := next((place for place, (sign, _) in against_top.items() if sign > 0), None)) is None:
-            break
-        order.sort(key=lambda place: place != better)  # It led only on the few cases that all have.
-    for place, (sign, obstacle) in against_top.items():
-        standings[place] = replace(standings[place], worse=sign < 0, note=obstacle)
-    return sorted((standings[place] for place in order), key=lambda standing: standing.worse)
+    # If the runs differ in their cases or their scoring, the top one cannot stand for all the others.
+    top_will_do = all(len(side.case) == len(rows) for side, rows, _ in comparison.shared)
+    winners = set()
+    for one, other in combinations(order, 2):
+        if (one == order[0] or not top_will_do) and not (standings[one].worse and standings[other].worse):
+            sign, obstacle = _against(comparison, one, other, alpha)
+            top_will_do = top_will_do and not obstacle
+            if sign:
+                winner, loser = (one, other) if sign < 0 else (other, one)
+                winners.add(standings[winner].name)
+                standings[loser] = replace(standings[loser], worse=True, note="")
+            elif obstacle and one == order[0]:
+                standings[other] = replace(standings[other], note=f"{obstacle} {standings[one].name}")
+    for place, errors in enumerate(lost):
+        if errors and not (standings[place].worse or standings[place].note):
+            standings[place] = replace(standings[place], note=f"{count(errors, 'error')} left out")
+    return sorted(
+        (standings[place] for place in order),
+        key=lambda each: (each.worse, not each.worse and each.name not in winners),
+    )
 
 
 def frame(standings: Sequence[Standing], value: str = "rate") -> pd.DataFrame:
@@ -72,12 +87,12 @@ def _against(comparison: PairedComparison, top: int, other: int, alpha: float) -
     pair, runs = comparison, [comparison.runs[place] for place in sorted((top, other))]
     if {top, other} != {0, len(comparison.runs) - 1}:
         if comparison.on == "score" and all(run.mean_score is None for run in runs):
-            return 0, "no score from a judge"
+            return 0, "no score to compare with"
         pair = PairedComparison(runs, comparison.on, lower_is_better=comparison.lower_is_better)
     if pair.scoring_changes:
-        return 0, f"scored with different {' and '.join(pair.scoring_changes)}"
+        return 0, f"scored with different {' and '.join(pair.scoring_changes)} than"
     if pair.estimate.delta is None:
-        return 0, "no case to compare"
+        return 0, "no case to compare with"
     if pair.estimate.verdict == "cannot tell" or pair.p_despite_errors() >= alpha:
         return 0, ""
     return (1 if (pair.estimate.verdict == "better") == (other > top) else -1), ""

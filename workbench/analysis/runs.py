@@ -115,7 +115,10 @@ class MarkedRun:
     def total(self) -> Rate:
         from workbench.analysis import rates
 
-        return rates.overall(self.table, self.family)
+        total = rates.overall(self.table, self.family)
+        if self.info.metrics and total.unscored and not (total.passed or total.failed):
+            return rates.Rate(errors=total.errors, unscored=total.unscored)  # Nothing in it could have passed.
+        return total
 
     @cached_property
     def scores(self) -> list[float]:

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from functools import cached_property, lru_cache, partial
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.analysis import groups, statistics
 from workbench.analysis.classes import classes_in
 from workbench.analysis.comparison import PairedComparison
-from workbench.analysis.evidence import PairedValues
+from workbench.analysis.evidence import Evidence, PairedValues
 from workbench.analysis.groups import Ints
 from workbench.analysis.scales import PASS, Scale
 from workbench.analysis.scoring_changes import metric_changed
@@ -42,6 +43,8 @@ class Move:
     before: float
     after: float
     scale: Scale
+    fragile: bool
+    """It moved beyond chance, but the results that errors took could overturn that."""
 
     @property
     def gain(self) -> float:
@@ -55,11 +58,20 @@ class Move:
         return f"{what} {'rose' if self.delta > 0 else 'fell'} from {before} to {after} on {count(self.cases, 'case')}"
 
 
-class _Test(NamedTuple):
+@dataclass
+class _Test:
     by: Kind
     group: str
     values: PairedValues
     pairs: Ints | None = None
+
+    @cached_property
+    def seen(self) -> Evidence:
+        return self.values.among(self.pairs)
+
+    @property
+    def could_tell(self) -> bool:
+        return bool(np.count_nonzero(self.seen.families[0]) >= _FEWEST_CHANGES)
 
 
 @lru_cache(maxsize=1)
@@ -67,14 +79,21 @@ def moves(comparison: PairedComparison) -> list[Move]:
     """Greatest fall first. Runs that were scored differently have none."""
     if comparison.scoring_changes:
         return []
-    tests = []
-    for test in (*_slices(comparison), *_criteria(comparison), *_metrics(comparison)):
-        seen = test.values.among(test.pairs)
-        if len(seen.differences) and (test.by in SLICED_BY or np.count_nonzero(seen.families[0]) >= _FEWEST_CHANGES):
-            tests.append(test)
-    p_values = statistics.holm(np.array([test.values.p_despite_errors(test.pairs) for test in tests]))
-    found = [_move(test, p, comparison) for test, p in zip(tests, p_values.tolist(), strict=True)]
+    every = (*_slices(comparison), *_criteria(comparison), *_metrics(comparison))
+    tests = [test for test in every if len(test.seen.differences) and (test.by in SLICED_BY or test.could_tell)]
+    sure = _adjusted(tests, [test.values.p_despite_errors(test.pairs) for test in tests])
+    seen = _adjusted(tests, [test.seen.p_value for test in tests])
+    found = map(partial(_move, comparison), tests, sure, seen, strict=True)
     return sorted(found, key=lambda move: (move.gain / move.scale.span, -move.cases))
+
+
+def _adjusted(tests: Sequence[_Test], p_values: list[float]) -> list[float]:
+    """A label or a category allows for them all. The others need allow only for those that could have told."""
+    given, could_tell = np.array(p_values), np.array([test.could_tell for test in tests], bool)
+    adjusted = statistics.holm(given)
+    is_slice = np.array([test.by in SLICED_BY for test in tests], bool)
+    adjusted[~is_slice] = statistics.holm(given[could_tell])[~is_slice[could_tell]]
+    return [float(p) for p in adjusted]
 
 
 def hidden_loss(comparison: PairedComparison, found: Sequence[Move]) -> tuple[Move, list[Move]] | None:
@@ -94,8 +113,8 @@ def changed_metrics(comparison: PairedComparison) -> list[str]:
     return [name for name in comparison.shared_metrics if metric_changed(comparison.on_metric(name))]
 
 
-def _move(test: _Test, p_value: float, comparison: PairedComparison) -> Move:
-    values, scale, seen = test.values, test.values.scale, test.values.among(test.pairs)
+def _move(comparison: PairedComparison, test: _Test, p_value: float, p_without_errors: float) -> Move:
+    values, scale, seen = test.values, test.values.scale, test.seen
     chosen = slice(None) if test.pairs is None else test.pairs
     old, new = values.before.mean[values.pairs.before[chosen]], values.after.mean[values.pairs.after[chosen]]
     before, after = (scale.as_measured(float(side[~np.isnan(old - new)].mean())) for side in (old, new))
@@ -106,7 +125,9 @@ def _move(test: _Test, p_value: float, comparison: PairedComparison) -> Move:
     elif p_value < ALPHA:
         verdict = "better" if seen.delta > 0 else "worse"
     counts, delta = (len(seen.differences), fixed, broken), scale.as_measured(seen.delta)
-    return Move(test.by, test.group, *counts, delta, p_value, verdict, before, after, scale)
+    return Move(
+        test.by, test.group, *counts, delta, p_value, verdict, before, after, scale, p_without_errors < ALPHA <= p_value
+    )
 
 
 def _slices(comparison: PairedComparison) -> Iterator[_Test]:
@@ -135,7 +156,8 @@ def _criteria(comparison: PairedComparison) -> Iterator[_Test]:
         if len(names) > 1:
             yield _Test("criterion", name, values)
         if name == "expected" and classes_in(after.table):
-            of_classes = _split("class", values, after.table.select(["expected", "status"]))
+            listable = pc.if_else(after.run.may_be_quoted, after.table["expected"], None)
+            of_classes = _split("class", values, pa.table({"expected": listable, "status": after.table["status"]}))
             yield from (test for test in of_classes if test.group != groups.NONE)
 
 

@@ -237,7 +237,7 @@ class Comparison:
 
         from workbench.analysis.slices import Move, moves
 
-        names = [name for name in Move.__annotations__ if name != "scale"]
+        names = [name for name in Move.__annotations__ if name not in ("scale", "fragile")]
         return pd.DataFrame(map(vars, moves(self._comparison)), columns=names)
 
     def rates(self, by: str = "label", *, depth: int | None = None) -> pd.DataFrame:

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from workbench.analysis import ranking
 from workbench.analysis.race import Contest
 from workbench.analysis.ranking import Standing
+from workbench.analysis.rates import overall
 from workbench.analysis.usage import per_result
 from workbench.api.run import Run
 from workbench.store.case_store import CaseStore
@@ -46,9 +48,10 @@ class Race:
         found = []
         for rival in self._contest.rivals:
             standing = Standing(rival.name, None, None, None, 0, rival.recording.info.model, None, None)
-            if rival.name in self.runs:
+            if rival.results:
                 run = self.runs[rival.name]._run
-                rate, taken = run.total, per_result(run.table)
+                reached = np.array([id not in rival.waiting for id in run.table["id"].to_pylist()])
+                rate, taken = overall(run.table.filter(reached), run.family[reached]), per_result(run.table)
                 figures = rate.rate, rate.low, rate.high, rate.cases
                 standing = Standing(rival.name, *figures, standing.model, taken.cost, taken.latency)
             if rival.beaten_by:

@@ -22,12 +22,14 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from workbench.analysis.baseline import incomparable
+    from workbench.views.verdicts import alarms
 
     runs = named_runs(existing_set(options.set), [options.first, *options.later])
     with redirect_stdout(sys.stderr):  # Whatever a judge prints must stay out of the JSON.
         judge = model_named(options.judge)
         change = workbench.compare(*runs, on=options.on, lower_is_better=options.lower_is_better, judge=judge)
-    status = 1 if change.verdict == "worse" else 2 if change._comparison.may_be_worse else 0
+    is_worse = change.verdict == "worse" or any(move.verdict == "worse" for move in alarms(change._comparison))
+    status = 1 if is_worse else 2 if change._comparison.may_be_worse else 0
     if incomparable(change._comparison):
         status = 2
     if options.json:

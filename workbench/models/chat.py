@@ -65,6 +65,8 @@ class Abilities:
     more_room: bool = False
     tools: bool = True
     schemas: bool = True
+    reads_schemas: bool = True
+    """It is shown a schema, with its descriptions, and not only held to it."""
     files: Callable[[Sequence[Path]], str | None] = lambda paths: None
     """Says why it cannot be sent these files together, if it cannot."""
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from copy import deepcopy
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from workbench.cases.pictures import picture
 from workbench.errors import WorkbenchError
 from workbench.models.chat import Chat
 from workbench.models.media import Block, inlined
+from workbench.models.structured import subschemas
 
 _LONGEST_STRING, _LONGEST_SIDE = 240, 4096
 _one_batch_at_a_time = threading.Lock()
@@ -106,7 +108,13 @@ def _image(path: Path) -> Block:
 
 
 def _schema_of(chat: Chat) -> dict[str, Any] | None:
-    return chat.get("schema") if chat.get("users_schema") else _bounded(chat.get("schema"))
+    if not chat.get("users_schema"):
+        return _bounded(chat.get("schema"))
+    closed: dict[str, Any] = deepcopy(chat["schema"])
+    for part in subschemas(closed):
+        if "properties" in part:  # A small model would otherwise invent keys until it is cut off.
+            part.setdefault("additionalProperties", False)
+    return closed
 
 
 def _of_like_length(prompts: dict[int, list[int]]) -> list[list[int]]:

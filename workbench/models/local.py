@@ -36,7 +36,7 @@ class Local:
             )
         self.model_id, self.max_tokens, self.temperature = str(model_id), max_tokens, temperature
         self.batch_size = batch_size
-        self.can = Abilities(reuse=True, files=self._fault_in)
+        self.can = Abilities(reuse=True, reads_schemas=False, files=self._fault_in)
 
     def __repr__(self) -> str:
         return f"Local({self.model_id!r})"

@@ -99,7 +99,7 @@ class Prompt:
             ) from None
         if self._is_fixed and case["input"].strip():
             asked = f"{asked}\n\n{case['input']}"
-        if self.schema and not self.model.can.schemas:
+        if self.schema and not (self.model.can.schemas and self.model.can.reads_schemas):
             asked += f"\n\nReply only with JSON that follows this schema: {json.dumps(self.schema)}"
         last = {"role": "user", "content": with_files(asked, case.get("files", ()))}
         chat: Chat = {"messages": [*system, *case.get("history", ()), last]}

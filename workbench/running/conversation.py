@@ -18,6 +18,8 @@ from workbench.running.targets import Target
 from workbench.wording import quote
 
 MAX_TURNS = 8
+_SHORTEST_ECHO = 20
+"""A user may well answer "Goodbye!" with the same."""
 _DONE = re.compile(r"\[DONE\]|\A\W*DONE\W*\Z")
 _INSTRUCTIONS = """\
 You play a person who is talking to an AI assistant, so that the assistant can be tested. You are never the assistant.
@@ -44,6 +46,8 @@ class Simulator:
             raise CallFailed(Failure("simulator", f"the simulated user stopped early ({stop})"))
         if not text or not text.strip():
             raise CallFailed(Failure("simulator", f"the simulated user gave no message: {quote(reply)}"))
+        if told and len(text) > _SHORTEST_ECHO and text.strip() == told.text.strip():
+            raise CallFailed(Failure("simulator", "the simulated user only repeated what it was told"))
         if told is None and _DONE.search(text):
             raise CallFailed(Failure("simulator", "the simulated user was done before it had said anything"))
         return "" if _DONE.search(text) else text.strip()

@@ -90,8 +90,8 @@ class Measurer:
             return [*grades, *(Grade(name, None, reason, error=traceback) for name in self._own)]
 
     def _retrieval(self, relevant: list[str], answer: Answer) -> list[Grade]:
-        """A case that says what is relevant gets its reciprocal rank unasked, if the passages have ids."""
-        wanted = self._of_retrieval or ({} if "mrr" in self._own else {"mrr": "mrr"})
+        """The reciprocal rank is measured unasked, but its lack is an error only if it was asked for."""
+        wanted = self._of_retrieval | ({} if "mrr" in (*self._own, *self._of_retrieval) else {"mrr": "mrr"})
         try:
             if answer.context is None:
                 raise ValueError("the target gave no context. Return wb.Output(text, context=[...])")

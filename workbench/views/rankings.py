@@ -136,12 +136,12 @@ def _race_statement(contest: Contest, standings: Sequence[Standing]) -> tuple[st
     else:
         lead = f"The race stopped at the budget, with {joined(best)} still in it."
     calls, whole = sum(rival.calls for rival in contest.rivals), len(contest.cases) * len(contest.rivals)
-    reused = sum(len(rival.recording.results) for rival in contest.rivals) - calls
+    reused = sum(len(rival.results) for rival in contest.rivals) - calls
     said = [f"It took {count(calls, 'call')}" + (f" and reused {count(reused, 'output')}." if reused else ".")]
     if contest.is_decided and (saved := whole - calls - reused):
         said.append(f"Running every case would have taken {whole:,}, so the race saved {percent(saved / whole)}.")
     for rival in contest.rivals:
-        if errors := sum(result.status == "error" for result in rival.recording.results.values()):
+        if errors := sum(result.status == "error" for result in rival.results):
             said.append(f"{rival.name} has {count(errors, 'error')}.")
     return lead, said
 

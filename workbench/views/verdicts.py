@@ -117,9 +117,16 @@ def _on_moves(comparison: PairedComparison) -> tuple[list[Statement], list[State
         return [*first, *rest, f"{'Each' if len(moves) > 1 else 'That'} is {allowing}."]
 
     lead, *rest = sentences(leading)
-    if not moved and comparison.estimate.delta is None and comparison.runs[-1].has_only_metrics:
+    doubts = [
+        f"{move.sentence}, but the errors left out could overturn that."
+        for move in every
+        if move.fragile and move.by == "metric"
+    ]
+    if not (moved or doubts) and comparison.estimate.delta is None and comparison.runs[-1].has_only_metrics:
         return ([("No metric moved by more than chance could explain.", [])] if comparison.on == "pass" else []), []
-    return [(lead, rest)] if leading else [], [("", sentences(others))] if others else []
+    return [(lead, rest)] if leading else [], [("", said)] if (
+        said := [*(sentences(others) if others else ()), *doubts]
+    ) else []
 
 
 def _on_preferences(found: Preferences) -> list[str]:
@@ -225,7 +232,9 @@ def _caveats(comparison: PairedComparison) -> list[str]:
     for side in (comparison.before, comparison.after):
         if side.crashes:
             counted = {"pass": "not passing", "score": "the lowest score", "preference": "a loss"}.get(comparison.on, 0)
-            said.append(f"{side.name} has {count(side.crashes, 'error')} in the target, counted as {counted}.")
+            fault = "result" if comparison.is_on_a_metric else "error"
+            where = "with nothing to measure" if comparison.is_on_a_metric else "in the target"
+            said.append(f"{side.name} has {count(side.crashes, fault)} {where}, counted as {counted}.")
         if not side.info.finished:
             said.append(f"{side.name} is unfinished.")
     if len(comparison.differences) > (families := len(comparison.evidence.families[1])):
