@@ -6,6 +6,7 @@ import { unsafeHTML } from "lit-html/directives/unsafe-html.js";
 import { button, count, number, openPanel } from "./panel.js";
 
 const [BEHIND, AHEAD] = [10, 40];
+const [TYPING_PAUSE_MS, KEYED_LABELS] = [600, 9];
 const SCROLLS = { ArrowDown: 48, ArrowUp: -48, PageDown: 300, PageUp: -300, " ": 300, End: 1e9, Home: -1e9 };
 
 export async function review(widget) {
@@ -23,7 +24,7 @@ export async function review(widget) {
   const typed = (names) => names.filter(draft);
   const typedCriteria = () => typed(criteria.map(([name]) => name));
   let [route, at, editing, message] = [[], 0, false, {}];
-  let progress, answered;
+  let progress, answered, pause;
 
   function say(text, problem = false) {
     message = { text, problem };
@@ -65,19 +66,13 @@ export async function review(widget) {
     if (look) (answered = null), act({ name: "look" });
   }
 
-  function leave(by) {
-    const noted = isNew("note");
-    go(by);
-    if (noted) say("Your note on that output is not saved until you pass or fail it.", true);
-  }
-
   const note = () => draft("note")?.text ?? page().note;
   const commands = {
     pass: () => act({ name: "answer", passed: true, note: note(), advance: true }, ["answer", "note"]),
     fail: () => act({ name: "answer", passed: false, note: note(), advance: true }, ["answer", "note"]),
-    skip: () => leave(1),
-    back: () => leave(-1),
-    unmark: () => act({ name: "answer", passed: null }, ["answer"], "The mark is taken back."),
+    skip: () => go(1),
+    back: () => go(-1),
+    unmark: () => act({ name: "answer", passed: null, note: note() }, ["answer", "note"], "The mark is taken back."),
   };
 
   function command(name) {
@@ -103,7 +98,25 @@ export async function review(widget) {
 
   const isNew = (name) => draft(name) && !draft(name).sent;
   const saveLabel = () => isNew("label") && save(["label"], "Label saved.");
-  const saveNote = () => isNew("note") && verdict() !== null && act({ name: "answer", passed: verdict(), note: note() }, ["answer", "note"], "Note saved.");
+  const saveNote = () => isNew("note") && act({ name: "note", note: note() }, ["note"], "Note saved.");
+
+  function typeNote(stored, event) {
+    type("note", stored, event);
+    clearTimeout(pause);
+    pause = setTimeout(saveNote, TYPING_PAUSE_MS);
+  }
+
+  function giveLabel(label) {
+    focus();
+    if (label && page()) act({ name: "edit", cells: { label }, seen: {} }, ["label"], `Labelled ${label}.`);
+  }
+
+  function makeCase({ target }) {
+    const turn = Number(target.closest("button[data-turn]")?.dataset.turn);
+    if (!turn) return;
+    focus();
+    act({ name: "case", turn }, [], `Turn ${turn} is a regression case now. Give it a criterion in the set's table.`);
+  }
 
   async function saveCriteria() {
     const position = route[at];
@@ -122,13 +135,15 @@ export async function review(widget) {
   function caseTemplate({ cells, undoable }) {
     const shown = (name) => live(draft(name)?.text ?? cells[name]);
     const area = ([name, help]) => html`<label><small>${name}</small><textarea rows="1" placeholder=${help} .value=${shown(name)} @input=${(event) => type(name, cells[name], event)}></textarea></label>`;
+    const keyedLabel = (label, at) => button(html`${label} <kbd>${at + 1}</kbd>`, () => giveLabel(label), { pressed: label === cells.label });
     const reference = () => act({ name: "reference", seen: { reference: cells.reference } }, [], "Saved as the case's reference, which a judge grades from now on.");
     return html`<div class="wb-bar">
         <label>Failure label <input size="20" placeholder="none" list=${labels} .value=${shown("label")} @input=${(event) => type("label", cells.label, event)} @blur=${saveLabel} /></label>
-        <datalist id=${labels}>${widget.model.get("labels").map((value) => html`<option value=${value}></option>`)}</datalist>
+        <datalist id=${labels}>${[...new Set([...progress.labels, ...widget.model.get("labels")])].map((value) => html`<option value=${value}></option>`)}</datalist>
         ${button("Edit criteria", () => ((editing = true), panel.draw()))}${button("Use output as reference", reference)}
         ${undoable ? button("Undo edit", () => act({ name: "undo" }, [], "Undid your last edit of this case."), { help: "Of this case's label, criteria or reference" }) : nothing}
       </div>
+      ${progress.labels.length ? html`<div class="wb-bar wb-labels">${progress.labels.slice(0, KEYED_LABELS).map(keyedLabel)}</div>` : nothing}
       ${editing ? html`<div class="wb-fields">${criteria.map(area)}</div><div class="wb-bar">${button("Save criteria", saveCriteria)}${button("Cancel", cancelCriteria)}</div>` : nothing}`;
   }
 
@@ -138,10 +153,8 @@ export async function review(widget) {
     const [shown, { marked, total }] = [page(), progress];
     const finished = at >= route.length;
     const control = (title, key, name, more) => button(html`${title} <kbd>${key}</kbd>`, () => command(name), { enabled: !finished, ...more });
-    const hint = verdict() === null ? "Note (N), saved with your pass or fail" : "Note (N), saved when you leave it";
-    const [answers, notes] = [kept("answer").length, kept("note").length];
+    const answers = kept("answer").length;
     const unsaved = answers ? `Waiting for the kernel, with ${count(answers, "answer")} to save…` : "";
-    const text = finished && notes && !answers ? `${count(notes, "note")} on skipped outputs will be lost unless you pass or fail those.` : message.text;
     // The kernel's templates have escaped every value in the pages.
     return html`<div class="wb-bar"><b class="wb-count">${number(marked)} of ${number(total)} marked</b><progress max=${total || 1} value=${marked}></progress>
         ${unsaved ? html`<small class="wb-late">${unsaved}</small>` : html`<small class="wb-unfocused">Click here to use the keys</small>`}</div>
@@ -149,11 +162,11 @@ export async function review(widget) {
         ${control("✓ Pass", "P", "pass", { pressed: verdict() === true })}${control("✗ Fail", "F", "fail", { pressed: verdict() === false })}
         ${control(verdict() === null ? "Skip" : "Next", "S", "skip")}${control("Back", "B", "back", { enabled: at > 0 })}
         ${finished && marked < total && !unsaved ? button("Review the skipped", () => (focus(), start())) : nothing}
-        ${shown ? html`<input class="wb-note" aria-label="Note" placeholder=${hint} .value=${live(note())} @input=${(event) => type("note", shown.note, event)} @blur=${saveNote} />` : nothing}
+        ${shown ? html`<input class="wb-note" aria-label="Note" placeholder="Note (N), saved as you type" .value=${live(note())} @input=${(event) => typeNote(shown.note, event)} @blur=${saveNote} />` : nothing}
         ${verdict() === null ? nothing : button("Unmark", () => command("unmark"), { help: "Take your pass or fail back" })}
       </div>
-      <div role="status" class="wb-message ${message.problem ? "wb-problem" : ""}">${text}</div>
-      <div class="wb-output">${keyed(route[at], finished && !unsaved ? unsafeHTML(progress.finished) : shown ? unsafeHTML(shown.html) : html`<p>Waiting for the kernel…</p>`)}</div>
+      <div role="status" class="wb-message ${message.problem ? "wb-problem" : ""}">${message.text}</div>
+      <div class="wb-output" @click=${makeCase}>${keyed(route[at], finished && !unsaved ? unsafeHTML(progress.finished) : shown ? unsafeHTML(shown.html) : html`<p>Waiting for the kernel…</p>`)}</div>
       ${shown ? caseTemplate(shown) : nothing}
       <div class="wb-previous">${answered === route[at] || drafts.has(`${answered} answer`) ? nothing : unsafeHTML(pages.get(answered)?.previous ?? "")}</div>`;
   }
@@ -171,17 +184,23 @@ export async function review(widget) {
     if (target.matches("input, textarea")) return !isComposing && (key === "Escape" || (key === "Enter" && target.matches("input"))) && focus();
     if (event.ctrlKey || event.metaKey || event.altKey || (key === " " && target !== root)) return;
     if (key === "n") $(".wb-note")?.focus();
+    else if (/^[1-9]$/.test(key)) event.repeat || giveLabel(progress.labels[key - 1]);
     else if (key in SCROLLS) scroll(SCROLLS[key]);
     else if (!name) return;
     else if (!event.repeat) command(name);
     event.preventDefault();
   });
-  // Answers that an earlier panel's kernel never confirmed.
+  // Answers and notes that an earlier panel's kernel never confirmed.
   for (const each of drafts.values()) each.sent = false;
   for (const { position, passed, note } of kept("answer")) {
     const { problem } = await panel.ask("act", { name: "answer", position, passed, note, showing: position });
     drafts.delete(`${position} answer`);
     if (!problem) drafts.delete(`${position} note`);
+  }
+  for (const [key, { text }] of [...drafts].filter(([key]) => key.endsWith(" note"))) {
+    const position = parseInt(key);
+    const { problem } = await panel.ask("act", { name: "note", position, note: text, showing: position });
+    if (!problem) drafts.delete(key);
   }
   await start();
   return panel.close;

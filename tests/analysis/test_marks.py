@@ -1,13 +1,13 @@
 import shutil
-from collections import Counter
 from itertools import product
 
 import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.analysis.calibration import Agreement, Stratum
+from workbench.analysis.calibration import corrected_rate
 from workbench.analysis.review import review_order
+from workbench.analysis.samples import Stratum
 
 
 @pytest.fixture
@@ -129,6 +129,6 @@ def test_the_corrected_interval_covers_the_true_rate(cases, of_passes, of_fails)
             judged = rng.random(cases) < np.where(truth, sensitivity, 1 - specificity)
             samples = ((truth[judged], of_passes), (truth[~judged], of_fails))
             strata = [Stratum(len(rows), len(rows[:n]), int(rows[:n].sum())) for rows, n in samples]
-            _, low, high = Agreement(Counter(), *strata, Stratum(0, 0, 0), cases).corrected
+            _, low, high = corrected_rate(strata, cases)
             covered.append(low <= rate <= high)
         assert np.mean(covered) >= 0.93, (rate, sensitivity, specificity)

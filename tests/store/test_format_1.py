@@ -101,3 +101,10 @@ def test_a_new_field_changes_nothing_for_the_cases_that_do_not_use_it(stored, tm
     assert done.returncode == 0, done.stderr
     plain, *others = done.stdout.split()
     assert plain == wb.EvalSet("today").add("plain") and len({plain, *others}) == 3
+
+
+def test_its_mark_has_no_author_outlives_a_new_check_and_is_replaced_by_the_next(stored):
+    later = stored.runs["v1"].rescore(checks={"new": lambda output, case: True})
+    assert (list(later.marks.note), later.marks.by.isna().all()) == (["model-labelled"], True)
+    later.mark("b", False, by="someone")
+    assert list(zip(later.marks.by, later.marks.passed, strict=True)) == [("someone", False)]

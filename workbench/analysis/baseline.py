@@ -36,7 +36,8 @@ class AgainstBaseline:
         self._retrials, self._like = retrials, LikeWithLike(baseline, run, retrials)
         self._comparison, self._old = self._like.comparison, self._like.comparison.before.name
         guards = (pc.field("kind") == "regression") | (pc.field("label") == "safety")
-        both = pa.concat_tables(each.table.select(["id", "kind", "label"]) for each in (baseline, run))
+        tables = (table for each in (baseline, run) for table in (each.stored.table, each.table))
+        both = pa.concat_tables(table.select(["id", "kind", "label"]) for table in tables)
         self._guarded = set(both.filter(guards)["id"].to_pylist())
 
     def judge(self, found: Findings, max_drop: float, confirm: bool | None, bounded: Mapping[str, bool | None]) -> None:

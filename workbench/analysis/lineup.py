@@ -41,7 +41,7 @@ def lineup(comparison: PairedComparison) -> list[Line]:
     cases: dict[str, Case] = {}
     said = []
     for run in runs:
-        side = Side(run, "", run.stored.table["id"].to_pylist() if run.marked else ())
+        side = Side(run, "", {output.id for output in run.marked_outputs})
         rows = side.table.select([*_ABOUT, "status", "output"]).take(side.worst)
         cases |= {case["id"]: case for case in columns.to_rows(rows, _ABOUT)}
         own = map(Said, side.worst.tolist(), rows["status"].to_pylist(), rows["output"].to_pylist(), strict=True)

@@ -29,7 +29,7 @@ from workbench.scoring.preference import Choice, choice_in, question
 from workbench.store import attachments, disk
 from workbench.store.disk import CannotWrite
 from workbench.store.folder import Folder
-from workbench.store.marks import Mark, add_mark, read_marks
+from workbench.store.marks import Mark, add_marks, read_marks
 
 PEOPLE = "people"
 TIE = 0.5
@@ -127,13 +127,18 @@ def by_people(runs: Sequence[MarkedRun]) -> Preferences:
     return found
 
 
-def preferred(folder: Folder) -> dict[str, str | None]:
-    """From a pair's key to the digest of the answer that a person chose, or "tie"."""
-    return {mark.key: mark.preferred for mark in read_marks(folder) if not mark.run}
+def preferred(folder: Folder, by: str | None = None) -> dict[str, str]:
+    """From a pair's key to the digest of the answer that was chosen, or "tie". People who disagree have tied."""
+    latest = {(m.key, m.by): m.preferred for m in read_marks(folder) if not m.run and by in (None, m.by)}
+    chosen: dict[str, str] = {}
+    for (key, _), winner in latest.items():
+        if winner and chosen.setdefault(key, winner) != winner:
+            chosen[key] = "tie"
+    return chosen
 
 
-def prefer(folder: Folder, duel: Duel, winner: str | None) -> None:
-    add_mark(folder, Mark(duel.case["id"], None, duel.key, "", duel.repeat, disk.now(), preferred=winner))
+def prefer(folder: Folder, duel: Duel, winner: str | None, by: str) -> None:
+    add_marks(folder, [Mark(duel.case["id"], None, duel.key, "", duel.repeat, disk.now(), by=by, preferred=winner)])
 
 
 def by_judge(runs: Sequence[MarkedRun], judge: Judge, progress: Progress) -> Preferences:

@@ -6,18 +6,17 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from workbench.cases import columns
 from workbench.cases.results import MARK_SHAPES, METRIC, RESULT_SHAPES
 from workbench.cases.schema import TESTED_SHAPES, Shape
 from workbench.cases.selection import HoldOut
-from workbench.cases.trials import NO_ANSWER
 from workbench.store import disk
 from workbench.store.case_store import CaseStore
 from workbench.store.folder import Folder
-from workbench.store.marks import TIED_TO, Mark, key_of, read_marks
+from workbench.store.marks import TIED_TO, Mark, read_marks
 from workbench.store.run_store import RunInfo, StoredRun, is_pinned
+from workbench.store.versions import Snapshot
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
 
     from workbench.analysis.classes import Confusion
     from workbench.analysis.groups import Ints, Mask
+    from workbench.analysis.marking import MarkedOutput
     from workbench.analysis.means import Mean
     from workbench.analysis.metrics import Measured
     from workbench.analysis.rates import Rate
@@ -34,7 +34,7 @@ ROW_SHAPES = TESTED_SHAPES | RESULT_SHAPES | MARK_SHAPES
 RATE_COLUMNS = ("passed", "failed", "errors", "unscored", "rate", "low", "high")
 
 
-_KEYED = {name: ROW_SHAPES[name] for name in ("id", "repeat", *TIED_TO, "error_in")}
+_KEYED = ("id", *TIED_TO, "error_in", "criteria")
 
 
 def shapes_in(table: pa.Table) -> dict[str, Shape]:
@@ -51,16 +51,28 @@ class MarkedRun:
     def __init__(self, store: CaseStore, stored: StoredRun) -> None:
         self.store, self.stored, self.info = store, stored, stored.info
         self._stamps = _stamps(store.folder)
-        self._marks = _marks_at(store.folder, self._stamps[0])
+        self._marks, self._snapshot = _marks_at(store.folder, self._stamps[0]), store.snapshot()
 
     def current(self) -> MarkedRun:
-        """Under the marks and the set's settings as they are now."""
-        return self if self._stamps == _stamps(self.store.folder) else MarkedRun(self.store, self.stored)
+        """Under the marks, the labels and the set's settings as they are now."""
+        is_current = self._stamps == _stamps(self.store.folder) and self._snapshot is self.store.snapshot()
+        return self if is_current else MarkedRun(self.store, self.stored)
+
+    @cached_property
+    def marked_outputs(self) -> list[MarkedOutput]:
+        from workbench.analysis.marking import marked_outputs
+
+        return marked_outputs(self.store.folder, self.stored, self._marks)
 
     @cached_property
     def table(self) -> pa.Table:
         """A row for each case and repeat. A person's mark, where there is one, sets its status."""
-        return _with_marks(self.stored, self._marks)
+        return self._with_marks(self.marked_outputs)
+
+    def _with_marks(self, outputs: Sequence[MarkedOutput]) -> pa.Table:
+        from workbench.analysis.marking import with_marks
+
+        return _relabelled(with_marks(self.stored, outputs), self._snapshot)
 
     @property
     def looks_at_hold_out(self) -> bool:
@@ -102,7 +114,7 @@ class MarkedRun:
 
     def with_marks_on(self, ids: Collection[str]) -> pa.Table:
         """`table`, in which every other case has its automatic verdict."""
-        return _with_marks(self.stored, [m for m in self._marks if m.id in ids]) if self.marked else self.table
+        return self._with_marks([each for each in self.marked_outputs if each.id in ids]) if self.marked else self.table
 
     @cached_property
     def family(self) -> Ints:
@@ -238,29 +250,13 @@ def _marks_at(folder: Folder, stamp: disk.Stamp) -> list[Mark]:
     return read_marks(folder)
 
 
-def _with_marks(run: StoredRun, marks: Sequence[Mark]) -> pa.Table:
-    """A mark sets `status`. `auto_status` keeps the automatic verdict, and `marked` says how a mark came about."""
+def _relabelled(table: pa.Table, snapshot: Snapshot) -> pa.Table:
+    """A label says what a case watches for, and has no part in its result, so one given since applies."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    table, size = run.table, run.table.num_rows
-    blank: list[Any] = [[None] * size if marks else pa.nulls(size) for _ in range(3)]
-    status, how, notes = blank
-    latest = {mark.key: mark for mark in marks}
-    here = [mark for mark in marks if mark.run == run.info.id]
-    made_here = {(mark.id, mark.repeat): "picked" for mark in here}
-    made_here |= {(mark.id, mark.repeat): "sampled" for mark in here if mark.sampled}
-    if marks:
-        concerned = pc.indices_nonzero(pc.is_in(table["id"], pa.array({mark.id for mark in marks}, pa.large_string())))
-        rows = columns.to_rows(table.select(list(_KEYED)).take(concerned), _KEYED)
-        for position, row in zip(concerned.to_pylist(), rows, strict=True):
-            mark = latest.get(key_of(row, run.info))
-            if mark and mark.passed is not None and row.get("error_in") not in NO_ANSWER:
-                status[position], notes[position] = "pass" if mark.passed else "fail", mark.note
-                how[position] = made_here.get((row["id"], row["repeat"]), "carried")
-    status, how, notes = (pa.array(cells, pa.large_string()) for cells in (status, how, notes))
-    every = dict(zip(table.column_names, table.columns, strict=True))
-    if marks:
-        every["status"] = pc.coalesce(status, table["status"])
-        every["error_in"] = pc.if_else(status.is_valid(), pa.scalar(None, pa.large_string()), table["error_in"])
-    return pa.table(every | {"auto_status": table["status"], "marked": how, "mark_note": notes})
+    if not (labels := {case["id"]: case["label"] for case in snapshot.cases if "label" in case}):
+        return table
+    places = pc.index_in(table["id"], pa.array(labels, pa.large_string()))
+    now = pc.coalesce(pa.array(labels.values(), pa.large_string()).take(places), table["label"])
+    return table.set_column(table.column_names.index("label"), "label", now)

@@ -34,7 +34,7 @@ def scoring_changes(before: Side, after: Side, pairs: Pairs, retrials: Retrials 
         changes.append("checks")
     both_judged = before.judged().any() and after.judged().any()
     other_model = a.judge and b.judge and both_judged and known_to_differ(_uncapped(a.judge), _uncapped(b.judge))
-    if other_model or (a.judge or {}).get("rubric") != (b.judge or {}).get("rubric"):
+    if other_model or any((a.judge or {}).get(part) != (b.judge or {}).get(part) for part in ("rubric", "examples")):
         changes.append("judges")
     return changes
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from workbench.api.run import Run
 from workbench.errors import WorkbenchError
 from workbench.scoring.judge import Judge
+from workbench.store.marks import author
 from workbench.views.progress import progress
 from workbench.wording import quote
 
@@ -170,7 +171,7 @@ class Comparison:
 
         return PreferencePanel([self._comparison.runs[end].current() for end in (0, -1)])
 
-    def prefer(self, id: str, run: str | None, *, repeat: int = 0) -> None:
+    def prefer(self, id: str, run: str | None, *, repeat: int = 0, by: str | None = None) -> None:
         """Store which run's output for a case you prefer: its name, "tie", or None to take a choice back.
 
         >>> change.prefer("k3f09a61c2d7", "v2")
@@ -188,7 +189,8 @@ class Comparison:
         }
         if run not in winners:
             raise WorkbenchError(f"{quote(run)} is neither run. Pass {names[0]!r}, {names[1]!r}, 'tie' or None.")
-        prefer(self._comparison.runs[-1].store.folder, duel, winners[run])
+        folder = self._comparison.runs[-1].store.folder
+        prefer(folder, duel, winners[run], author(folder, by))
 
     @cached_property
     def _duels(self) -> dict[tuple[str, int], Duel]:

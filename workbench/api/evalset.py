@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from workbench.api.health import Health
     from workbench.api.race import Race
     from workbench.api.suggestions import Suggestions
+    from workbench.formats.logs.personal import Redact
     from workbench.models.chat import Model
     from workbench.scoring.judge import Judge
 
@@ -171,14 +172,39 @@ class EvalSet:
 
         >>> tickets.extend("cases.csv", columns={"input": "Ticket text", "vars": ["language"]})
         """
+        options = FileOptions(encoding, sheet, header)
         with without_collection():
-            found = reading.read(source, columns, FileOptions(encoding, sheet, header))
+            found = reading.read(source, columns, options, key=self._store.folder.placeholder_key)
             cases = attachments.all_attached(self._store.folder, found.cases, found.place)
             plan = edits.import_plan(self._store, cases, found.exported_from, found.fields, found.tabular)
             changes = self._store.change("extend", plan)
         for notice in filter(None, [*found.notices, views.update_notice(changes, self._store.hold_out())]):
             tell(notice)
         return Imported(*views.tally(changes, len(found.cases)), found.columns, found.notices, found.tool)
+
+    def import_traces(
+        self,
+        source: Any,
+        *,
+        name: str | None = None,
+        columns: Columns = None,
+        sample: int | None = None,
+        redact: Redact = True,
+    ) -> Run:
+        """Turn logged conversations into cases, and a run of what was said. Importing them again adds nothing.
+
+        It reads OpenAI's and Anthropic's messages, OpenTelemetry's JSON and Langfuse's exports.
+
+        columns: may name the "messages", an "id" that repeats share, and a recorded verdict as "passed".
+        sample: take only so many, at random, from a log of any size.
+        redact: False keeps e-mail addresses, phone numbers and card numbers. {"name": regex} replaces more.
+
+        >>> tickets.import_traces("monday.jsonl", sample=100).review()
+        """
+        from workbench.running.logged import import_log
+
+        with without_collection():
+            return Run(self._store, import_log(self._store, source, name, columns, sample, redact))
 
     def export(self, path: str | os.PathLike[str]) -> Path:
         """Write the cases as .jsonl, .json, .csv, .tsv, .xlsx, .yaml or .parquet, and return the path.
@@ -366,7 +392,7 @@ class EvalSet:
         from workbench.explore.scores import Scores
 
         scores = Scores(self._store, target, checks, judge, concurrency)
-        logs = None if pool is None else sources.read_pool(pool, columns)
+        logs = None if pool is None else sources.read_pool(self._store, pool, columns)
         request = sources.suggestions(
             self._store, scores, topic=topic, guide=guide, n=n, model=model, pool=logs, documents=documents
         )
@@ -410,7 +436,7 @@ class EvalSet:
         from workbench.explore.session import Session
         from workbench.explore.sources import read_pool
 
-        logs = None if pool is None else read_pool(pool, columns)
+        logs = None if pool is None else read_pool(self._store, pool, columns)
         store = scratch_copy(self._store) if scratch else self._store
         session = Session(store, with_stored(target), checks, judge, model, logs, concurrency)
         return Explorer(session, EvalSet(store.folder.path))

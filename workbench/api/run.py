@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workbench.analysis.review import mark_row
-from workbench.analysis.runs import ROW_SHAPES, MarkedRun, shapes_in
+from workbench.analysis.review import Marker
+from workbench.analysis.runs import ROW_SHAPES, MarkedRun
+from workbench.api import marks
 from workbench.cases import columns
+from workbench.cases.selection import Where
 from workbench.cases.trials import FAILING
 from workbench.errors import WorkbenchError, at_least_one
 from workbench.models.choice import from_description
@@ -21,14 +24,13 @@ from workbench.scoring.metrics import Metrics
 from workbench.scoring.scorers import Checks
 from workbench.store import attachments
 from workbench.store.case_store import CaseStore
-from workbench.store.marks import key_of
+from workbench.store.marks import add_marks
 from workbench.store.run_store import StoredRun, baseline_named, pin
 from workbench.views.progress import progress
 from workbench.wording import count
 
 if TYPE_CHECKING:
     import os
-    from pathlib import Path
 
     import pandas as pd
     from plotly.graph_objects import Figure
@@ -36,7 +38,8 @@ if TYPE_CHECKING:
     from workbench.analysis.gate import Bounds, Floor, GateResult
     from workbench.api.calibration import Calibration
     from workbench.api.patterns import Patterns
-    from workbench.cases.schema import Shape
+    from workbench.models.chat import Model
+    from workbench.scoring.examples import Examples
 
 
 class Run:
@@ -152,11 +155,14 @@ class Run:
 
         return rates_chart(self._run, by, depth, on)
 
-    def patterns(self) -> Patterns:
-        """What the failures have in common, largest group first. For a classification it has the confusion matrix."""
+    def patterns(self, model: Model | str | None = None) -> Patterns:
+        """What the notes and the failures have in common, largest group first, and any confusion matrix.
+
+        model: names each group of notes, and drafts a criterion for it.
+        """
         from workbench.api.patterns import Patterns
 
-        return Patterns(self._run)
+        return Patterns(self._run, model)
 
     @property
     def flaky(self) -> pd.DataFrame:
@@ -196,18 +202,8 @@ class Run:
 
         >>> v1.rescore(judge=Judge(rubric="Answers the question, and invents no policy."))
         """
-        info = self._stored.info
-        if checks is None and info.checks and self._plan is None:
-            names = ", ".join(check["name"] for check in info.checks)
-            raise WorkbenchError(f"{self.name!r} was scored with {names}. Pass them again as checks=, or checks=().")
-        if checks is None:
-            checks = self._plan.checks if self._plan else ()
-        if metrics is None:
-            metrics = self._own_metrics()
-        if judge is None and self._plan:
-            judge = self._plan.judge
-        elif judge is None and info.judge:
-            judge = Judge(from_description(info.judge["model"]), rubric=info.judge["rubric"])
+        checks, judge = self._own_checks() if checks is None else checks, judge or self._own_judge()
+        metrics = self._own_metrics() if metrics is None else metrics
         name = f"{self.name}-rescored" if name is None else name
         how: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "budget": budget, "via": via}
         planned = planned_rescore(self._store, self._stored, name, checks=checks, metrics=metrics, judge=judge, **how)
@@ -223,39 +219,96 @@ class Run:
             )
         return {metric["name"]: metric["retrieval"] for metric in described}
 
-    def review(self) -> Any:
-        """A panel that shows one output at a time for you to pass or fail, in a random order within each verdict."""
+    def _own_checks(self) -> Checks:
+        if self._plan is None and (names := ", ".join(check["name"] for check in self._stored.info.checks)):
+            raise WorkbenchError(f"{self.name!r} was scored with {names}. Pass them again as checks=, or checks=().")
+        return self._plan.checks if self._plan else ()
+
+    def _own_judge(self) -> Judge | None:
+        if self._plan or not (described := self._stored.info.judge):
+            return self._plan.judge if self._plan else None
+        if "examples" in described:
+            raise WorkbenchError(
+                f"The judge of {self.name!r} had examples. Pass it again: judge=wb.Judge(examples=...)."
+            )
+        return Judge(from_description(described["model"]), rubric=described["rubric"])
+
+    def _scoring(self, judge: Judge | None) -> Plan:
+        return make_plan(None, self._stored.cases(), self._own_checks(), judge or self._own_judge())
+
+    def _examples(self) -> Examples:
+        from workbench.analysis.examples import examples_in
+
+        return examples_in(self._run)
+
+    def review(self, where: Where = None, *, by: str | None = None, criterion: str | None = None) -> Any:
+        """A panel that shows one output at a time to pass, fail or note, in a random order within each verdict.
+
+        where: as in `run`. It may also name a "status", or "disputed".
+        by: whose marks these are. The default is git's user.name.
+        criterion: mark only this one of the run's criteria.
+        """
         from workbench.widgets.review import ReviewPanel
 
-        return ReviewPanel(self._store, self._stored)
+        return ReviewPanel(self._store, self._stored, where, by, criterion)
 
     def mark(
-        self, id: str, passed: bool | None, note: str | None = None, sampled: bool = False, *, repeat: int | None = None
+        self,
+        id: str,
+        passed: bool | None,
+        note: str | None = None,
+        sampled: bool = False,
+        *,
+        repeat: int | None = None,
+        by: str | None = None,
+        criterion: str | None = None,
     ) -> None:
         """Store your own verdict on a case's output. It sets the status, here and in any run with the same output.
 
         passed: True, False, or None to take a mark back.
         sampled: declares that you drew this row at random from those with its automatic verdict.
         repeat: which output, if the case's repeats differ.
+        by: the default is git's user.name. Nobody's mark replaces another's.
+        criterion: the verdict is on this one alone.
 
         >>> v1.mark("k3f09a61c2d7", False, note="Invents a 60-day return window.")
         """
-        import pyarrow.compute as pc
+        marker, row = Marker(self._store.folder, self._stored, by, criterion), marks.row_of(self._stored, id, repeat)
+        add_marks(self._store.folder, [marker.verdict(row, passed, note, bool(sampled))])
 
-        of_case = self._stored.table.filter(pc.field("id") == str(id))
-        rows = [row for row in columns.to_rows(of_case, ROW_SHAPES) if repeat in (None, row["repeat"])]
-        if not rows:
-            which = "" if repeat is None else f" and repeat {repeat!r}"
-            raise WorkbenchError(f"{self.name!r} has no result with the id {id!r}{which}. See `.results`.")
-        if len({key_of(row, self._stored.info) for row in rows}) > 1:
-            raise WorkbenchError(f"The repeats of case {id!r} have different outputs. Say which with repeat=0, 1, …")
-        mark_row(self._store.folder, self._stored.info, rows[0], passed, note, sampled)
+    def note(self, id: str, text: str, *, repeat: int | None = None, by: str | None = None) -> None:
+        """Store a note on a case's output, with no verdict. It replaces your earlier one, and "" takes that back."""
+        marker, row = Marker(self._store.folder, self._stored, by), marks.row_of(self._stored, id, repeat)
+        add_marks(self._store.folder, [marker.note(row, text)])
 
-    def calibration(self) -> Calibration:
-        """How well the automatic verdicts agree with the marks, and the pass rate corrected for their mistakes."""
+    @property
+    def marks(self) -> pd.DataFrame:
+        """Each person's verdict and note on each output, with `id`, `by`, `criterion`, `passed` and `note`."""
+        return marks.frame(self._run)
+
+    def import_marks(self, path: str | os.PathLike[str], *, by: str) -> int:
+        """Take the `passed` and `note` columns that a colleague filled in on an export. Returns how many rows.
+
+        A row whose output is not this run's is refused.
+
+        >>> v1.import_marks("reviewed.xlsx", by="Support team")
+        """
+        return marks.import_marks(self._run, path, by)
+
+    def make_case(self, id: str, turn: int = -1, *, repeat: int | None = None, **fields: Any) -> str:
+        """Add one of the user's turns, counted from 1, as a regression case with its history. Returns its id.
+
+        >>> logged.make_case("k3f09a61c2d7", turn=3, rubric="Does not promise a refund.")
+        """
+        from workbench.analysis.regressions import make_case
+
+        return make_case(self._run, marks.row_of(self._stored, id, repeat), turn, fields)
+
+    def calibration(self, criterion: str | None = None) -> Calibration:
+        """How well the automatic verdicts, or one criterion's, agree with the marks, and the corrected pass rate."""
         from workbench.api.calibration import Calibration
 
-        return Calibration(self._run)
+        return Calibration(self._run, criterion, self._scoring)
 
     def gate(
         self,
@@ -302,15 +355,14 @@ class Run:
         pin(self._store.folder, self._stored, self._store.snapshot().cases)
 
     def export(self, path: str | os.PathLike[str]) -> Path:
-        """Write `results` as .csv, .xlsx or any format that a set exports to, and return the path."""
+        """Write `results` as .csv, .xlsx or any format that a set exports to, and return the path.
+
+        A sheet has empty `passed` and `note` columns, for a colleague to fill in and `import_marks` to take back.
+        """
         from workbench.api.importing import export
 
-        table = self._run.on_request
-        shapes: dict[str, Shape] = dict.fromkeys(table.column_names, "bool")
-        shapes |= shapes_in(table)
-        for bookkeeping in ("request", "judge_request", "criteria", "masked", "opening", "match"):
-            del shapes[bookkeeping]
-        return export(path, self._store.folder, columns.to_rows(table, shapes), shapes, self.version)
+        rows, shapes = marks.for_export(self._run, Path(path).suffix.lower())
+        return export(path, self._store.folder, rows, shapes, self.version)
 
     def markdown(self) -> str:
         """The rate, the worst slices and the first failures, ready to paste in a pull request.

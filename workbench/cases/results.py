@@ -45,10 +45,21 @@ METRIC = "metric."
 """What the name of a metric's column starts with."""
 ANSWERED = ("output", "context", "trace", "messages")
 """The columns that hold what came back."""
-ONLY_IF_USED = (*SPECIALISED, "match", "messages", "opening", "user_input_tokens", "user_output_tokens", "user_cost")
+ONLY_IF_USED = (
+    *(*SPECIALISED, "match", "messages", "opening", "auto_reason", "disputed"),
+    *("user_input_tokens", "user_output_tokens", "user_cost"),
+)
 """A DataFrame has these columns only if some row has a value in them."""
-MARK_SHAPES: dict[str, Shape] = {"auto_status": "text", "marked": "text", "mark_note": "text"}
+MARK_SHAPES: dict[str, Shape] = {
+    "auto_status": "text",
+    "auto_reason": "text",
+    "marked": "text",
+    "mark_note": "text",
+    "disputed": "bool",
+}
 """Columns that are added when a run is read, from the marks made since."""
+FOR_A_COLLEAGUE = ("passed", "note", "conversation", "fingerprint")
+"""Columns that only an exported sheet has."""
 
 
 class Criterion(Struct, frozen=True, omit_defaults=True, gc=False):

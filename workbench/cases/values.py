@@ -250,11 +250,31 @@ def turns(value: Any) -> list[dict[str, Any]] | None:
     data = structure(value, example) or []
     cleaned = []
     for turn in data if isinstance(data, list) else [data]:
+        if isinstance(turn, dict) and (of_a_tool := _tool_turn(turn)):
+            cleaned.append(of_a_tool)
+            continue
         role = _ROLES.get(str(turn.get("role")).lower()) if isinstance(turn, dict) else None
         if role is None or not isinstance(turn.get("content"), str | list):
             raise ValueError(f"{quote(turn)} is not a user, assistant or system turn. Write it as {example}")
         cleaned.append({"role": role, "content": turn["content"]})
     return cleaned or None
+
+
+def _tool_turn(turn: dict[str, Any]) -> dict[str, Any] | None:
+    """Tool calls or a result, in OpenAI's form."""
+    match turn:
+        case {"role": "tool", "tool_call_id": str(id), "content": str() | list() as content}:
+            return {"role": "tool", "tool_call_id": id, "content": content}
+        case {"role": "assistant", "tool_calls": [_, *_] as calls} if all(map(_is_tool_call, calls)):
+            return {"role": "assistant", "content": turn.get("content"), "tool_calls": calls}
+    return None
+
+
+def _is_tool_call(call: Any) -> bool:
+    match call:
+        case {"id": str(), "function": {"name": str(), "arguments": str()}}:
+            return True
+    return False
 
 
 def without_source(description: Mapping[str, Any]) -> dict[str, Any]:

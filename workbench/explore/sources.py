@@ -38,9 +38,9 @@ _AFTER = (
 )
 
 
-def read_pool(pool: Any, columns: Mapping[str, Any] | None = None) -> list[Case]:
+def read_pool(store: CaseStore, pool: Any, columns: Mapping[str, Any] | None = None) -> list[Case]:
     name = Path(pool).name if isinstance(pool, str | os.PathLike) else "logs"
-    found = reading.read(pool, columns, scored=False)
+    found = reading.read(pool, columns, scored=False, key=store.folder.placeholder_key)
     for notice in found.notices:
         tell(notice)
     if not (rows := found.cases):

@@ -12,10 +12,11 @@ import msgspec
 from workbench.cases.values import MAX_DEPTH, decode
 from workbench.errors import WorkbenchError
 from workbench.formats import headers
-from workbench.formats.table import ALIASES, Table, is_chat, refuse, spelled
+from workbench.formats.stream import json_values
+from workbench.formats.table import ALIASES, Table, is_chat, refuse, spelled, uses_tools
 from workbench.wording import quote
 
-_LISTS = ("cases", "tests", "test_cases", "goldens", "samples", "examples", "data", "rows", "items")
+_LISTS = ("cases", "tests", "test_cases", "goldens", "samples", "examples", "data", "rows", "items", "observations")
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep. Flatten it."
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
@@ -28,6 +29,9 @@ def json_table(name: str, text: str) -> Table:
         document = json.loads(text if text.strip() else "[]")
     except json.JSONDecodeError as error:
         lines = text.strip().split("\n", 1)
+        if error.msg == "Extra data" and lines[0].strip() == "{":  # As OpenTelemetry's console exporter writes them.
+            places, rows = zip(*json_values(name, io.StringIO(text)), strict=True)
+            return Table.of_rows(name, rows, places.__getitem__)
         if error.msg == "Extra data" or (name.lower().endswith((".jsonl", ".ndjson")) and lines[0].strip() != "["):
             return _json_lines(name, text)
         raise WorkbenchError(f"Nothing was read from {name}: line {error.lineno}: {_not_json(error)}") from None
@@ -182,6 +186,8 @@ def _table(name: str, document: Any, lines_of: Callable[[str | None, Any], Seque
             rows = [dict(zip(document, values, strict=True)) for values in zip(*document.values(), strict=True)]
         else:
             rows = [document]
+    if is_chat(rows) and uses_tools(rows):  # They are the turns of one conversation.
+        return Table.of_rows(name, [rows], lambda _: "line 1")
     files = [row for row in (rows if isinstance(rows, list) else [rows]) if key == "tests" and isinstance(row, str)]
     if files or not isinstance(rows, list):
         remedy = "Other files are never opened: import that one itself." if files else "Write a list of cases."

@@ -1,6 +1,7 @@
 """Turns a Table into validated cases: all of them, or one error that lists every problem."""
 
 import re
+import secrets
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -10,10 +11,12 @@ from itertools import chain, repeat, starmap
 from typing import Any
 
 from workbench.cases.cells import from_cell, from_typed
-from workbench.cases.results import MARK_SHAPES, RESULT_SHAPES
+from workbench.cases.results import FOR_A_COLLEAGUE, MARK_SHAPES, METRIC, RESULT_SHAPES
 from workbench.cases.schema import CRITERIA, FIELDS, SENT, Case, check_whole, clean_fields, clean_value
 from workbench.errors import Interface, WorkbenchError
 from workbench.formats import advice, mapping, paths, shapes, sources, tools
+from workbench.formats.logs.reading import is_log, read_log
+from workbench.formats.logs.records import log_in
 from workbench.formats.mapping import Columns, Layout
 from workbench.formats.shapes import compound_columns
 from workbench.formats.table import ABSENT, AUTOMATIC, EXPORTED_FROM, FileOptions, Table, is_blank, refuse, row_number
@@ -25,6 +28,7 @@ _SHOWS_ORDER = {
     False: re.compile(r"\s*(\d{4}|\d\d?[./-](1[3-9]|[23]\d))"),
 }
 """By whether the day comes first."""
+_OF_A_RUN = (*RESULT_SHAPES, *MARK_SHAPES, *FOR_A_COLLEAGUE, "match")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -45,13 +49,25 @@ class Reading:
     place: Callable[[int], str] = row_number
 
 
-def read(source: Any, columns: Columns = None, options: FileOptions = AUTOMATIC, scored: bool = True) -> Reading:
-    """`scored` is false for logs, which are not expected to have criteria."""
+def read(
+    source: Any,
+    columns: Columns = None,
+    options: FileOptions = AUTOMATIC,
+    scored: bool = True,
+    key: Callable[[], bytes] = secrets.token_bytes,
+) -> Reading:
+    """`scored` is false for a pool, which is not expected to have criteria. `key` is for a log's placeholders."""
     named = [column for given in mapping.asked_for(columns).values() for column in given]
-    return interpret(sources.load(source, named, options), columns, scored)
+    return interpret(sources.load(source, named, options), columns, scored, key)
 
 
-def interpret(table: Table, columns: Columns = None, scored: bool = True) -> Reading:
+def interpret(
+    table: Table, columns: Columns = None, scored: bool = True, key: Callable[[], bytes] = secrets.token_bytes
+) -> Reading:
+    if not columns and is_log(table):
+        found = read_log(log_in(table), None, key)
+        notice = f"{table.name} is a log, so each case is what began a conversation. import_traces keeps the rest too."
+        return Reading(list(found.cases.values()), {}, [notice, *found.notices], tabular=True, fields=["input"])
     table, asked = replace(table, columns=dict(table.columns), notices=list(table.notices)), mapping.asked_for(columns)
     version = next((cell for cell in table.columns.pop(EXPORTED_FROM, ()) if not is_blank(cell)), None)
     table = _without_results(table, asked)
@@ -119,7 +135,7 @@ def _without_results(table: Table, asked: Mapping[str, list[str]]) -> Table:
     columns: dict[str, Sequence[Any]] = {
         name: [cells[at] for at in rows]
         for name, cells in table.columns.items()
-        if name in wanted or not (name in (*RESULT_SHAPES, *MARK_SHAPES, "match") or name.startswith("check."))
+        if name in wanted or not (name in _OF_A_RUN or name.startswith(("check.", METRIC)))
     }
     table.notices.append(f"{table.name} holds a run's results. Only its cases were read, and no output or status.")
     return replace(table, columns=columns, place=lambda at: table.place(rows[at]))

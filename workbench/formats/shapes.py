@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, TypeGuard
 
-from workbench.cases import values
+from workbench.cases import messages, values
 from workbench.cases.cells import from_cell, unpacked
 from workbench.cases.messages import source_of
 from workbench.cases.schema import CRITERIA, Case
 from workbench.formats.mapping import Layout
-from workbench.formats.table import ALIASES, ANSWER, Table, is_blank, spelled
+from workbench.formats.table import ALIASES, ANSWER, Table, is_blank, spelled, uses_tools
 from workbench.formats.table import is_chat as is_chat
 from workbench.wording import quote
 
@@ -54,7 +54,9 @@ def chat(turns: Sequence[dict[str, Any]]) -> Case:
         {"role": _EXAMPLE_ROLES.get(str(turn.get("name")), turn["role"]), "content": turn.get("content")}
         for turn in turns
     ]
-    last = max((at for at, turn in enumerate(plain) if turn["role"] != "assistant"), default=None)
+    if uses_tools(turns):
+        plain = messages.written(messages.read(turns))
+    last = max((at for at, turn in enumerate(plain) if turn["role"] not in ("assistant", "tool")), default=None)
     if last is None:
         raise ValueError("the chat has no turn to answer. End it with a user's turn")
     content, sent = plain[last]["content"], Case()

@@ -97,6 +97,13 @@ def is_chat(value: Any) -> TypeGuard[list[dict[str, Any]]]:
     return isinstance(value, list) and bool(value) and all(isinstance(turn, dict) and "role" in turn for turn in value)
 
 
+def uses_tools(turns: Sequence[dict[str, Any]]) -> bool:
+    blocks = (block for turn in turns if isinstance(turn.get("content"), list) for block in turn["content"])
+    return any(turn.get("tool_calls") or turn.get("function_call") or turn["role"] == "tool" for turn in turns) or any(
+        isinstance(block, dict) and block.get("type") in ("tool_use", "tool_result") for block in blocks
+    )
+
+
 def _as_mapping(row: Any) -> Any:
     if is_chat(row):
         return {"input": row}

@@ -15,6 +15,7 @@ from workbench.formats.table import EXPORTED_FROM
 SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".xlsx", ".yaml", ".yml", ".parquet")
 _LONGEST_CELL, _MOST_ROWS = 32_767, 1_048_575
 _ALWAYS = ("id", "input", "expected", "output", "label", "category")
+_WIDTHS = dict.fromkeys(("input", "output", "rubric", "reference"), 50) | {"note": 30, "conversation": 90}
 Rows = Sequence[Mapping[str, Any]]
 
 
@@ -60,9 +61,11 @@ def _workbook(rows: Rows, shapes: Mapping[str, Shape]) -> bytes:
     )
     for at, (name, shape) in enumerate(shapes.items()):
         numeric = shape in ("int", "float")
-        sheet.set_column(
-            at, at, 50 if name in ("input", "output", "rubric", "reference") else 16, number if numeric else text
-        )
+        sheet.set_column(at, at, _WIDTHS.get(name, 16), number if numeric else text)
+        if name == "passed":
+            sheet.data_validation(
+                1, at, len(rows), at, {"validate": "list", "source": ["yes", "no"], "show_error": False}
+            )
         sheet.write_string(0, at, name, bold)
         for line, row in enumerate(rows, 1):
             if len(cell := to_cell(name, row.get(name))) > _LONGEST_CELL:

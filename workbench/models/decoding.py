@@ -109,7 +109,8 @@ def _image(path: Path) -> Block:
 
 def _schema_of(chat: Chat) -> dict[str, Any] | None:
     if not chat.get("users_schema"):
-        return _bounded(chat.get("schema"))
+        bounded: dict[str, Any] | None = _bounded(chat.get("schema"))
+        return bounded
     closed: dict[str, Any] = deepcopy(chat["schema"])
     for part in subschemas(closed):
         if "properties" in part:  # A small model would otherwise invent keys until it is cut off.

@@ -57,7 +57,7 @@ class Local:
 
         async def call(chat: Chat) -> Output:
             reply: Future[Output] = Future()
-            queue.put((prompted_tools.asking(chat) if "tools" in chat else chat, reply))
+            queue.put((prompted_tools.asking(chat), reply))
             output = await asyncio.wrap_future(reply)
             return prompted_tools.read(output) if "tools" in chat else output
 

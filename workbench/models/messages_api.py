@@ -6,6 +6,7 @@ from typing import Any
 
 from workbench.cases.files import kind_of
 from workbench.cases.messages import Turn
+from workbench.cases.replies import tool_call
 from workbench.errors import WorkbenchError
 from workbench.models.caching import marked_turns
 from workbench.models.chat import Chat
@@ -57,11 +58,21 @@ def _in_blocks(turns: list[Turn]) -> list[Turn]:
         if are_results:
             converted.append({"role": "user", "content": list(map(_result, group))})
         else:
-            converted += [
-                {"role": "assistant", "content": turn["native"]} if "native" in turn else inlined(turn, _file)
-                for turn in group
-            ]
+            converted += map(_spoken, group)
     return converted
+
+
+def _spoken(turn: Turn) -> Turn:
+    if "native" in turn:
+        return {"role": "assistant", "content": turn["native"]}
+    if "tool_calls" not in turn:
+        return inlined(turn, _file)
+    calls = [
+        {"type": "tool_use", "id": call["id"], "name": call["name"]}
+        | {"input": call["args"] if isinstance(call["args"], dict) else {}}
+        for call in map(tool_call, turn["tool_calls"])
+    ]
+    return {"role": "assistant", "content": [*(_blocks(turn["content"]) if turn["content"] else ()), *calls]}
 
 
 def _result(turn: Turn) -> Block:

@@ -5,6 +5,7 @@ from typing import Any
 
 from workbench.cases.answers import Output
 from workbench.cases.messages import Turn
+from workbench.cases.replies import tool_call
 from workbench.cases.values import text
 from workbench.models.chat import Chat
 from workbench.models.structured import object_schema
@@ -16,7 +17,11 @@ _HOW = (
 
 
 def asking(chat: Chat) -> Chat:
-    """The same request, with its tools in the system prompt and the schema."""
+    """The same request, with its tools in the system prompt and the schema, and any earlier calls in words."""
+    if "tools" not in chat:
+        worded = chat.copy()
+        worded["messages"] = [_in_words(t) if t["role"] == "tool" or "tool_calls" in t else t for t in chat["messages"]]
+        return worded
     answer: dict[str, Any] = chat.get("schema", {"type": "string"})
     parts = [answer, *(tool["parameters"] for tool in chat["tools"])]
     forms = [object_schema(tool={"const": tool["name"]}, arguments=tool["parameters"]) for tool in chat["tools"]]
@@ -38,7 +43,7 @@ def _in_words(turn: Turn) -> Turn:
         return turn
     said: dict[str, Any] = {"answer": turn["content"]}
     if calls := turn.get("tool_calls"):
-        said = {"tool": calls[0]["function"]["name"], "arguments": json.loads(calls[0]["function"]["arguments"])}
+        said = {"tool": calls[0]["function"]["name"], "arguments": tool_call(calls[0])["args"]}
     return {"role": "assistant", "content": json.dumps(said, ensure_ascii=False)}
 
 

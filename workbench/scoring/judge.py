@@ -1,7 +1,7 @@
 """A model that grades the criteria which code cannot: what it is asked, and how its reply is read."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from workbench.cases.answers import Answer, Output
 from workbench.cases.messages import Turn, calls_in
 from workbench.cases.replies import outside_reasoning
-from workbench.cases.schema import Case
+from workbench.cases.schema import JUDGED, Case
 from workbench.cases.trials import Grade, Role
 from workbench.cases.values import as_text, digest, is_missing, prose
+from workbench.errors import WorkbenchError
 from workbench.models.chat import CUT_OFF, Call, CallFailed, Chat, Model
 from workbench.models.choice import as_model
 from workbench.models.claude import JUDGE_MODEL
@@ -19,6 +20,7 @@ from workbench.models.media import refuse_unsendable, with_files
 from workbench.models.structured import json_objects, object_schema, quoted
 from workbench.redaction import Secrets
 from workbench.scoring.criteria import NOT_RETRIEVED, RETRIEVED
+from workbench.scoring.examples import Examples
 from workbench.wording import clip, quote
 
 _INSTRUCTIONS = """\
@@ -31,6 +33,12 @@ did: an action that the reply claims, and that is not recorded there, did not ha
 Grade each criterion on its own. Give one short sentence of justification, whether the reply passes, and a whole \
 score from 1 (fails completely) to 10 (meets it fully). Length and confidence earn nothing."""
 
+Rubric = str | Mapping[str, str] | None
+
+_EXAMPLES = (
+    "People marked these other replies, some with a note. Learn from them where the line is drawn, and grade only "
+    "the reply that you are given next."
+)
 _CONTEXT_QUESTION = (
     'Also give "context": "sufficient" if retrieved_context holds the facts that a passing reply needs, '
     '"insufficient" if it lacks them, or "not_needed" if the criteria call for no facts.'
@@ -50,29 +58,51 @@ _GRADE = object_schema(
 class Judge:
     """Grades `rubric`, `reference`, `tone` and `refuse`: pass or fail, a score from 1 to 10, and a reason.
 
-    Its own `rubric` applies to every case. The model is Claude Sonnet unless you name another.
+    Its own `rubric` applies to every case, and may be a dict of named criteria. The model is Claude Sonnet unless you
+    name another. With `examples`, it is shown that run's most similar marked outputs and their notes.
 
-    >>> cases.run(my_app, judge=Judge(rubric="Answers the question without inventing a policy."))
+    >>> cases.run(my_app, judge=Judge(rubric={"honest": "Invents no policy.", "brief": "Is to the point."}))
     """
 
-    def __init__(self, model: Model | str | None = None, *, rubric: str | None = None) -> None:
+    def __init__(self, model: Model | str | None = None, *, rubric: Rubric = None, examples: Any = None) -> None:
         self.model = as_model(model, JUDGE_MODEL)
-        self.rubric: str | None = None if rubric is None else Secrets().mask_data(prose(rubric))
+        self.rubric: Rubric = Secrets().mask_data(_checked(rubric))
+        if not (examples is None or isinstance(examples, Examples) or hasattr(examples, "_examples")):
+            raise WorkbenchError(f"examples={quote(examples)} is not a run. Pass one whose outputs you have marked.")
+        self.examples: Examples | None = examples._examples() if hasattr(examples, "_examples") else examples
 
     def __repr__(self) -> str:
         return f"Judge({self.model.describe()['model']!r}, rubric={self.rubric!r})"
 
     def describe(self) -> dict[str, Any]:
-        return {"model": self.model.describe(), "rubric": self.rubric}
+        shown = {"examples": self.examples.digest} if self.examples else {}
+        return {"model": self.model.describe(), "rubric": self.rubric, **shown}
 
 
-def judged_criteria(case: Case, rubric: str | None) -> dict[str, str]:
+def _checked(rubric: Any) -> Rubric:
+    if not isinstance(rubric, Mapping):
+        if isinstance(rubric, list | tuple | set):
+            raise WorkbenchError(f"rubric={quote(rubric)} has no names. Pass a text, or {{name: text, ...}}.")
+        return None if rubric is None else prose(rubric)
+    for name, text in rubric.items():
+        if not (
+            isinstance(name, str) and name.strip() and name.isprintable() and isinstance(text, str) and text.strip()
+        ):
+            raise WorkbenchError(f"The rubric's {quote(name)}: {quote(text)} is no criterion. Give a name and a text.")
+    return dict(rubric) or None
+
+
+def by_name(rubric: Rubric) -> Mapping[str, str]:
+    return {"rubric": rubric} if isinstance(rubric, str) else rubric or {}
+
+
+def judged_criteria(case: Case, rubric: Rubric) -> dict[str, str]:
     """What a judge with this rubric of its own is asked about the case, by criterion."""
     asked = {}
     if "rubric" in case:
         asked["rubric"] = f"The reply behaves as described: {case['rubric']}"
-    if rubric:
-        asked["judge_rubric" if asked else "rubric"] = f"The reply behaves as described: {rubric}"
+    for name, text in by_name(rubric).items():
+        asked[f"judge_{name}" if name in JUDGED and name in case else name] = f"The reply behaves as described: {text}"
     if "reference" in case:
         asked["reference"] = (
             "The reply agrees in meaning with this model answer. Wording may differ, but it must not contradict "
@@ -97,10 +127,11 @@ class JudgeScorer:
     def __init__(self, judge: Judge, secrets: Secrets, reuses: bool) -> None:
         self.callee, self._judge, self._secrets, self._reuses = judge.model, judge, secrets, reuses
         self._described = judge.model.describe()
+        self._kin = judge.examples.kin() if judge.examples else None
 
     async def grade(self, case: Case, answer: Answer, earlier: Sequence[Grade], call: Call) -> Sequence[Grade]:
         criteria, evident = judged_criteria(case, self._judge.rubric), []
-        if answer.declined and criteria.pop("refuse", None):
+        if answer.declined and "refuse" in case and criteria.pop("refuse"):
             evident.append(Grade("refuse", case["refuse"], answer.declined, 10.0 if case["refuse"] else 1.0, "judge"))
         return [*await self._ask(case, criteria, answer, earlier, call), *evident] if criteria else evident
 
@@ -151,7 +182,7 @@ class JudgeScorer:
             "history": mask_data(case.get("history")),
             "variables": mask_data(case.get("vars")),
             "users_goal": mask_data(case.get("user_goal")),
-            "input": mask(case["input"]),
+            "input": mask(_input_of(case, answer)),
             "conversation": mask_data(conversation),
             "retrieved_context": mask_data(answer.context),
             "tool_calls": mask_data(answer.trace),
@@ -166,7 +197,7 @@ class JudgeScorer:
             '"reason" (your sentence), "passed" (true or false) and "score" (1 to 10).',
         ]
         fields = dict.fromkeys(criteria, _GRADE)
-        if answer.context is not None:
+        if answer.context is not None and "context" not in criteria:
             parts.append(_CONTEXT_QUESTION)
             fields["context"] = {"type": "string", "enum": list(_CLUES)}
         if conversation:
@@ -178,8 +209,17 @@ class JudgeScorer:
         if again:
             parts.append("An earlier answer could not be read. Keep to that form exactly, and start with {")
         asked = with_files("\n\n".join(parts), case.get("files", ()), masked=True)
-        turns: list[Turn] = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": asked}]
+        system = _INSTRUCTIONS
+        if self._judge.examples and self._kin and (shown := self._judge.examples.nearest(case, answer, self._kin)):
+            system += f"\n\n{_EXAMPLES}\n{quoted(mask_data(shown))}"
+        turns: list[Turn] = [{"role": "system", "content": system}, {"role": "user", "content": asked}]
         return {"messages": turns, "schema": object_schema(**fields)}
+
+
+def _input_of(case: Case, answer: Answer) -> str:
+    """A logged repeat may have opened in other words than its case."""
+    own = answer.messages[answer.opening - 1].text if answer.opening else None
+    return str(case["input"] if own is None or case["input"] in own else own)
 
 
 def conversation_of(case: Case, answer: Answer) -> list[dict[str, Any]] | None:

@@ -12,7 +12,7 @@ from workbench.models.chat import CUT_OFF, Chat
 from workbench.models.media import with_files
 from workbench.models.structured import json_objects, object_schema, quoted
 from workbench.redaction import Secrets
-from workbench.scoring.judge import conversation_of, judged_criteria, text_of
+from workbench.scoring.judge import Rubric, conversation_of, judged_criteria, text_of
 from workbench.wording import clip, quote
 
 Letter = Literal["A", "B", "tie"]
@@ -39,7 +39,7 @@ class Choice(NamedTuple):
     reason: str
 
 
-def question(case: Case, first: Answer, second: Answer, rubric: str | None, secrets: Secrets) -> Chat:
+def question(case: Case, first: Answer, second: Answer, rubric: Rubric, secrets: Secrets) -> Chat:
     evidence = {
         "history": case.get("history"),
         "variables": case.get("vars"),

@@ -20,7 +20,7 @@ from workbench.models.functions import name_of, signature_of, source_of
 from workbench.redaction import redact, traceback_of
 from workbench.scoring.checks import apply_check
 from workbench.scoring.criteria import clue, grade_criteria
-from workbench.scoring.judge import judged_criteria
+from workbench.scoring.judge import Rubric, judged_criteria
 from workbench.wording import quote
 
 CustomCheck = Callable[[Output, CaseView], Any]
@@ -103,7 +103,7 @@ class CheckScorer:
             embed("The model is fetched for the first text.")
 
 
-def criteria_names(case: Case, checks: Iterable[str], rubric: str | None) -> list[str]:
+def criteria_names(case: Case, checks: Iterable[str], rubric: Rubric) -> list[str]:
     """The grades that an answer to this case gets, in a run with these checks and this rubric of the judge's."""
     names = [*(grade.name for grade in grade_criteria(case, "")), *_check_names(case, checks)]
     return [

@@ -2,6 +2,7 @@
 
 import json
 import re
+import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -142,6 +143,13 @@ class Folder:
                 disk.replace(ignore, _GITIGNORE)
             self._write_settings(settings | {"format": disk.FORMAT})
         self._upgraded = stamp
+
+    def placeholder_key(self) -> bytes:
+        """It stays on this machine. With it, whoever has the set could test guesses at what a placeholder hides."""
+        with self.locked():
+            if not (file := self.local / "placeholder.key").exists():
+                disk.replace(file, secrets.token_bytes())
+            return file.read_bytes()
 
     def settings(self) -> dict[str, Any]:
         if not self.set_json.exists():

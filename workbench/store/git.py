@@ -18,6 +18,12 @@ def is_at_work(folder: Path) -> bool:
     return bool((git := _git_folder(folder)) and (git / "index.lock").exists())
 
 
+def user_name(folder: Path) -> str | None:
+    with suppress(OSError, subprocess.CalledProcessError):
+        return _git(folder / "set.json", "config", "user.name").decode(errors="replace").strip()
+    return None
+
+
 def sides_of(file: Path) -> tuple[bytes, bytes, bytes] | None:
     """The common ancestor, ours and theirs. One that lacks the file is empty. None if git has no conflict in it."""
     with suppress(OSError, subprocess.CalledProcessError):

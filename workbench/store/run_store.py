@@ -92,6 +92,8 @@ class RunInfo(msgspec.Struct, kw_only=True):
 class StoredRun:
     def __init__(self, path: Path, info: RunInfo, table: pa.Table | None = None) -> None:
         self.path, self.info = path, info
+        self.keys: dict[int, str] = {}
+        """By row, as far as they have been needed: what a mark on it is tied to."""
         if table is not None:
             self.table = table
 
@@ -106,13 +108,18 @@ class StoredRun:
     def with_table(self, table: pa.Table) -> StoredRun:
         return StoredRun(self.path, self.info, table)
 
-    def with_results(self, cases: pa.Table, results: Sequence[Result]) -> StoredRun:
-        """In memory: the run with these results, of these cases, in place of its own for the same ids."""
+    def rows(self, positions: Sequence[int]) -> StoredRun:
         import pyarrow as pa
-        import pyarrow.compute as pc
 
-        kept = self.table.filter(~pc.field("id").isin([result.id for result in results]))
-        return self.with_table(pa.concat_tables([kept, results_table(cases, results)], promote_options="default"))
+        return self.with_table(self.table.take(pa.array(positions, pa.int64())))
+
+    def with_results(self, cases: pa.Table, results: Sequence[Result]) -> StoredRun:
+        """In memory: the run with these results, of these cases, in place of its own for the same ids and repeats."""
+        import pyarrow as pa
+
+        both = pa.concat_tables([self.table, results_table(cases, results)], promote_options="default")
+        keys = zip(both["id"].to_pylist(), both["repeat"].to_pylist(), strict=True)
+        return self.with_table(both).rows(list({key: row for row, key in enumerate(keys)}.values()))
 
     def cases(self) -> list[Case]:
         """For each result, what its case sent and asked for at the time."""

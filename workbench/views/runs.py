@@ -147,6 +147,8 @@ def _sentences(run: MarkedRun) -> list[str]:
         said.append(f"{count(cut, 'conversation')} ended at max_turns.")
     if run.marked:
         said.append(f"{count(run.marked, 'row')} marked in review.")
+    if disputed := size - run.table["disputed"].null_count:
+        said.append(f"People disagree on {count(disputed, 'row')}, where the automatic verdict stands.")
     if taken := reused(run.table):
         said.append(f"{taken:,} of {count(size, 'output')} reused.")
     if not info.finished:

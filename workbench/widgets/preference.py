@@ -8,6 +8,7 @@ import msgspec
 
 from workbench.analysis.preferences import Duel, Preferences, prefer, preferred
 from workbench.analysis.runs import MarkedRun
+from workbench.store.marks import author
 from workbench.views import html, reader, results
 from workbench.widgets import display
 from workbench.widgets.bundled import Bundled
@@ -30,6 +31,7 @@ class PreferenceWidget(Bundled):
     def __init__(self, runs: Sequence[MarkedRun]) -> None:
         super().__init__()
         self._runs, self._folder = runs, runs[-1].store.folder
+        self._by = author(self._folder, None)
         self._duels = {duel.key: duel for duel in Preferences(runs).duels}
         self._order = sorted(self._duels)  # The keys are hashes, so that order is as good as random.
 
@@ -37,8 +39,8 @@ class PreferenceWidget(Bundled):
         action = msgspec.convert(payload, Action)
         if action.key is not None:
             duel = self._duels[action.key]
-            prefer(self._folder, duel, _choices(duel).get(action.choice or ""))
-        given = preferred(self._folder)
+            prefer(self._folder, duel, _choices(duel).get(action.choice or ""), self._by)
+        given = preferred(self._folder, self._by)
         waiting = [place for place, key in enumerate(self._order) if not given.get(key)]
         total = len(self._order)
         at = min(waiting, default=total) if action.at is None else max(0, min(action.at, total))

@@ -1,20 +1,26 @@
 """The review, in which a person passes or fails one output at a time: what they can do, the panel and its pages."""
 
+from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import msgspec
 from traitlets import List
 
-from workbench.analysis.review import mark_row, review_order
+from workbench.analysis.marking import Opinion
+from workbench.analysis.regressions import make_case
+from workbench.analysis.review import Marker, review_order, rows_where
 from workbench.analysis.runs import MarkedRun
 from workbench.cases.cells import to_typed
 from workbench.cases.matching import with_match
 from workbench.cases.results import ANSWERED
 from workbench.cases.schema import CRITERIA, FIELDS, LABELS, SPECIALISED, TESTED, Case, differing, same_request
+from workbench.cases.selection import Where
 from workbench.errors import WorkbenchError
+from workbench.scoring.judge import by_name
 from workbench.store.case_store import CaseStore
-from workbench.store.folder import Folder
+from workbench.store.marks import add_marks, keys_of
 from workbench.store.run_store import RunInfo, StoredRun
 from workbench.store.undo import Step
 from workbench.views import html
@@ -31,42 +37,80 @@ BLIND = ("id", *TESTED, *ANSWERED, "opening", "stop_reason", "refusal", "notes")
 
 
 class Review:
-    """An output is known by its position in the run's file, which is never rewritten."""
+    """One person's. An output is known by its position in the run's file, which is never rewritten."""
 
-    def __init__(self, store: CaseStore, run: StoredRun) -> None:
+    def __init__(
+        self, store: CaseStore, run: StoredRun, where: Where = None, by: str | None = None, criterion: str | None = None
+    ) -> None:
         self._store, self._run, self._sheet = store, run, Sheet(store)
-        self._marked = MarkedRun(store, run)
-        self._order = review_order(self._marked)
+        self._marked, self._marker = MarkedRun(store, run), Marker(store.folder, run, by, criterion)
+        wanted = rows_where(self._marked, where)
+        self._order = [position for position in review_order(self._marked, criterion) if position in wanted]
+        # The rows of one verdict are still drawn at random. Any other filter picks them.
+        self._is_random = not where or (isinstance(where, Mapping) and set(where) == {"status"} and not criterion)
+        self._labels: dict[str, None] = {}
+
+    @property
+    def home(self) -> str:
+        return f"{self._run.info.id} {self._marker.by} {self._marker.criterion}"
 
     def route(self) -> tuple[list[int], int]:
-        """The outputs that have a mark and then the others, and where those begin. Equal repeats are there once."""
-        order = self._order
+        """The outputs that this person has been through and then the others, and where those begin.
+
+        Equal repeats are there once.
+        """
+        order, mine = self._order, self._mine()
         if self._run.info.repeats > 1:
-            columns = (self._run.table[name].take(order).to_pylist() for name in ("id", *ANSWERED))
-            first: dict[tuple[Any, ...], int] = {}
-            for position, said in zip(order, zip(*columns, strict=True), strict=True):
-                first.setdefault(said, position)
+            ids = self._run.table["id"].to_pylist()
+            first: dict[tuple[str, str], int] = {}
+            for position, key in zip(order, keys_of(self._run, order), strict=True):
+                first.setdefault((ids[position], key), position)
             order = list(first.values())
-        how = self._table["marked"].to_pylist()
-        marked = [position for position in order if how[position]]
-        return marked + [position for position in order if not how[position]], len(marked)
+        done = {position for position, said in mine.items() if said.passed is not None}
+        return sorted(order, key=lambda position: position not in done), len(done.intersection(order))
 
     def reach(self, position: int | None) -> None:
         """The draw has come to an output, or to its end. The marks that it passed on the way join the sample."""
-        how = self._table["marked"].to_pylist()
-        if position is not None and how[position]:
+        given = {at: said for at, said in self._mine().items() if said.passed is not None}
+        if position in given or not self._is_random:
             return
         passed = self._order if position is None else self._order[: self._order.index(position)]
-        for row in [self.row(earlier) for earlier in passed if how[earlier] not in (None, "sampled")]:
-            mark_row(self._store.folder, self._run.info, row, row["status"] == "pass", row.get("mark_note"), True)
+        joining = {id(given[at]): at for at in passed if at in given and not self._is_drawn(given[at])}.values()
+        add_marks(
+            self._store.folder, [self._marker.verdict(at, given[at].passed, given[at].note, True) for at in joining]
+        )
 
     def row(self, position: int) -> Row:
-        return row_at(self._table, position)
+        return row_at(self._current.table, position)
 
     def answer(self, position: int, passed: bool | None, note: str = "") -> None:
         """Going back to change a mark that was picked by hand does not make it a random draw."""
-        row = self.row(position)
-        mark_row(self._store.folder, self._run.info, row, passed, note or None, row.get("marked") != "picked")
+        said = self._mine().get(position)
+        was_picked = said is not None and said.passed is not None and not self._is_drawn(said)
+        written = note if note or (said and said.note) else None
+        add_marks(
+            self._store.folder, [self._marker.verdict(position, passed, written, self._is_random and not was_picked)]
+        )
+
+    def note(self, position: int, note: str) -> None:
+        add_marks(self._store.folder, [self._marker.note(position, note)])
+
+    def make_case(self, position: int, turn: int) -> None:
+        make_case(self._current, position, turn, {})
+        self._store.flush()
+
+    def _mine(self) -> dict[int, Opinion]:
+        """A mark of format 1 is anyone's."""
+        return {
+            row: said
+            for output in self._current.marked_outputs
+            for said in output.on(self._marker.criterion)
+            if said.by in (None, self._marker.by)
+            for row in output.rows
+        }
+
+    def _is_drawn(self, said: Opinion) -> bool:
+        return any(mark.sampled and mark.run == self._run.info.id for mark in said.marks)
 
     def edit(self, position: int, cells: Cells, seen: Cells) -> None:
         """Set fields of an output's case from typed text: all of them, or none if one is bad."""
@@ -93,29 +137,62 @@ class Review:
         return next((step for step in reversed(self._sheet.steps.done) if step.changes[0].after["id"] == id), None)
 
     def page(self, position: int) -> dict[str, Any]:
-        """All that the browser is told of an output. An automatic verdict is in it only if the output has a mark."""
-        row = self.row(position)
-        case = self._case(row)
+        """All that the browser is told of an output. Until the person has answered, it has nobody's verdict."""
+        row, said = row_at(self._run.table, position), self._mine().get(position) or Opinion(None, None)
+        case, verdicts = self._case(row), self._verdicts(position, row, said)
+        today = with_match(case, self._store.folder.match)
         return {
             "position": position,
-            "html": output_html(row, with_match(case, self._store.folder.match), self._run.info, self._store.folder),
-            "previous": previous_html(row),
+            "html": self._output_html(row, today, verdicts),
+            "previous": html.render("review_previous.html", row=row, verdicts=verdicts) if verdicts else "",
             "cells": {name: to_typed(name, case.get(name)) for name in EDITABLE},
-            "passed": row["status"] == "pass" if "marked" in row else None,
-            "note": row.get("mark_note", ""),
+            "passed": said.passed,
+            "note": said.note or "",
             "undoable": self._last_edit(row["id"]) is not None,
         }
 
     def progress(self) -> dict[str, Any]:
-        total = len(self._order)
-        marked = total - self._table["marked"].take(self._order).null_count if total else 0
-        finished = finished_html(marked, total)
-        return {"total": total, "marked": marked, "finished": finished}
+        mine, total = self._mine(), len(self._order)
+        said = [mine[position] for position in self._order if position in mine]
+        marked, noted = sum(each.passed is not None for each in said), sum(bool(each.note) for each in said)
+        # A label keeps its key for as long as the panel is open.
+        used = Counter(case["label"] for case in self._store.shown() if "label" in case)
+        self._labels |= dict.fromkeys(label for label, _ in used.most_common())
+        finished = finished_html(marked, noted, total)
+        return {"total": total, "marked": marked, "finished": finished, "labels": list(self._labels)}
+
+    def _verdicts(self, position: int, row: Row, mine: Opinion) -> dict[str, Any] | None:
+        if mine.passed is None:
+            return None
+        criterion = self._marker.criterion
+        (output,) = (each for each in self._current.marked_outputs if position in each.rows)
+        return {
+            "mine": "pass" if mine.passed else "fail",
+            "automatic": self._marker.verdicts[position],
+            "reasons": [
+                each for each in row.get("criteria", ()) if each.get("reason") and criterion in (None, each["name"])
+            ],
+            "others": [said for said in output.on(criterion) if said is not mine and said.passed is not None],
+        }
+
+    def _output_html(self, row: Row, case: Case, verdicts: dict[str, Any] | None) -> str:
+        info, criterion = self._run.info, self._marker.criterion
+        rubric = by_name((info.judge or {}).get("rubric"))
+        return html.render(
+            "review.html",
+            view=read({name: row[name] for name in BLIND if name in row}, self._store.folder),
+            row=row if verdicts else None,
+            verdicts=verdicts,
+            criterion=criterion,
+            rubric={name: text for name, text in rubric.items() if criterion in (None, name, f"judge_{name}")},
+            checks=[check["name"] for check in info.checks],
+            changed={name: case.get(name) for name in differing(case, row, (*CRITERIA, "match"))},
+        )
 
     @property
-    def _table(self) -> Any:
+    def _current(self) -> MarkedRun:
         self._marked = self._marked.current()
-        return self._marked.table
+        return self._marked
 
     def _case(self, row: Row) -> Case:
         """The row's case as it is now, which may differ from what was run."""
@@ -129,6 +206,7 @@ class Action(msgspec.Struct):
     position: int = 0
     passed: bool | None = None
     note: str = ""
+    turn: int = 0
     cells: dict[str, str] = {}
     seen: dict[str, str] = {}
     showing: int | None = None
@@ -155,6 +233,10 @@ class ReviewWidget(Bundled):
         match action.name:
             case "answer":
                 review.answer(action.position, action.passed, action.note)
+            case "note":
+                review.note(action.position, action.note)
+            case "case":
+                review.make_case(action.position, action.turn)
             case "edit":
                 review.edit(action.position, action.cells, action.seen)
             case "reference":
@@ -168,43 +250,29 @@ class ReviewWidget(Bundled):
 class ReviewPanel:
     """Display it to review. Each display takes up the marks as they are then."""
 
-    def __init__(self, store: CaseStore, run: StoredRun) -> None:
-        self._store, self._run = store, run
+    def __init__(self, store: CaseStore, run: StoredRun, where: Where, by: str | None, criterion: str | None) -> None:
+        self._run, self._review = run, partial(Review, store, run, where, by, criterion)
+        self._review()  # A misspelt filter is an error now, and not when it is displayed.
 
     def __repr__(self) -> str:
         return f"A review of {self._run.info.name!r}. Display it in a notebook, or use .mark() on the run."
 
     def _ipython_display_(self) -> None:
-        widget = ReviewWidget(Review(self._store, self._run), home=self._run.info.id)
-        display.show(widget, static_html(self._run.info), repr(self))
+        review = self._review()
+        display.show(ReviewWidget(review, home=review.home), static_html(self._run.info), repr(self))
 
 
-def output_html(row: Row, case: Case, info: RunInfo, folder: Folder) -> str:
-    """An output beside what was asked of it. The automatic verdict is left out until the row has a mark."""
-    return html.render(
-        "review.html",
-        view=read({name: row[name] for name in BLIND if name in row}, folder),
-        answered=row if "marked" in row else None,
-        rubric=(info.judge or {}).get("rubric"),
-        checks=[check["name"] for check in info.checks],
-        changed={name: case.get(name) for name in differing(case, row, (*CRITERIA, "match"))},
-    )
-
-
-def previous_html(row: Row) -> str:
-    """The answer just given, beside the automatic verdict."""
-    return html.render("review_previous.html", row=row) if "marked" in row else ""
-
-
-def finished_html(marked: int, total: int) -> str:
-    advice = "Call .calibration() on this run to see how far its automatic verdicts can be trusted."
+def finished_html(marked: int, noted: int, total: int) -> str:
+    advice = ["Call .calibration() on this run to see how far its automatic verdicts can be trusted."]
+    if noted:
+        advice.append("Its .patterns() groups your notes into kinds of failure.")
     if not total:
-        lead, advice = "This run has no outputs to review.", "Its .failures say what went wrong."
+        lead, advice = "This run has no outputs to review.", ["Its .failures say what went wrong."]
     elif marked < total:
         lead = f"{count(marked, 'output')} marked, {total - marked:,} skipped."
     else:
         lead = "Every output is marked."
-    return html.render("summary.html", statements=[(lead, [advice])], notes=[])
+    return html.render("summary.html", statements=[(lead, advice)], notes=[])
 
 
 def static_html(info: RunInfo) -> str:

@@ -1,0 +1,1 @@
+"""Logged conversations: message logs, OpenTelemetry's spans and Langfuse's exports."""

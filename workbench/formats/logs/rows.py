@@ -1,0 +1,128 @@
+"""A log that has a conversation, or one request and its reply, in each row."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import Any
+
+from workbench.cases import values
+from workbench.cases.cells import from_cell, unpacked
+from workbench.cases.schema import FIELDS, SENT, Case, clean_value
+from workbench.errors import WorkbenchError, nearest
+from workbench.formats.logs import conversations
+from workbench.formats.logs.conversations import Conversation
+from workbench.formats.mapping import Columns
+from workbench.formats.table import is_blank, spelled
+from workbench.wording import quote
+
+_USUAL_NAMES = {
+    "messages": ("messages", "request", "kwargs", "body", "input", "prompt", "question", "query", "user_input"),
+    "output": ("response", "output", "completion", "reply", "answer", "choices"),
+    "context": ("context", "contexts", "retrieved_contexts", "retrieval_context"),
+    "latency": ("latency", "latency_ms", "duration_ms"),
+    **{name: (name,) for name in ("id", "passed", "system", "usage", "model", "cost", "error")},
+    **{name: (name,) for name in ("category", "tags")},
+}
+_OF_A_CASE = [name for name in FIELDS if name != "id" and (name == "vars" or name not in SENT)]
+_VERDICTS = {"pass": True, "passed": True, "fail": False, "failed": False}
+
+
+def verdict_in(cell: Any) -> bool | None:
+    if is_blank(cell) or values.is_missing(cell):
+        return None
+    with suppress(ValueError):
+        return _VERDICTS[word] if (word := str(cell).strip().lower()) in _VERDICTS else values.truth(cell)
+    raise ValueError(f"{quote(cell)} is no verdict. Write yes or no, or pass or fail")
+
+
+class RowReader:
+    """`unused` gathers the columns that no row was read from."""
+
+    def __init__(self, columns: Columns) -> None:
+        if columns is not None and not isinstance(columns, Mapping):
+            raise WorkbenchError(f"columns={quote(columns)} is not a mapping. Write columns={{'messages': 'chat'}}.")
+        self.asked = {
+            "messages" if name == "input" else name: [given] if isinstance(given, str) else list(given)
+            for name, given in (columns or {}).items()
+        }
+        for name in self.asked.keys() - _USUAL_NAMES.keys() - set(_OF_A_CASE):
+            raise WorkbenchError(f"A log has no part {name!r}. {nearest(name, [*_USUAL_NAMES, *_OF_A_CASE])}")
+        self.unused: dict[str, None] = {}
+        self._layouts: dict[tuple[str, ...], dict[str, list[str]]] = {}
+        self._seen: dict[str, None] = {}
+
+    def check_columns(self, name: str) -> None:
+        """Once every row has been read, since some may lack a column."""
+        known = set(map(spelled, self._seen))
+        for column in (column for given in self.asked.values() for column in given if spelled(column) not in known):
+            raise WorkbenchError(f"{name} has no column {column!r}. {nearest(column, self._seen)}")
+
+    def read(self, place: str, row: Any) -> Conversation:
+        row = {"messages": row} if isinstance(row, list) else row
+        if not isinstance(row, Mapping):
+            raise ValueError(f'{quote(row)} is not a conversation. Write it as {{"messages": [...]}}')
+        layout = self._layout(row)
+        cells = {name: row[own[0]] for name, own in layout.items() if not is_blank(row[own[0]])}
+        if "messages" not in cells:
+            raise ValueError(f"it has no conversation, only {quote(list(row))}. Name it: columns={{'messages': ...}}")
+        turns = conversations.asked({"system": cells.get("system"), "messages": cells["messages"]})
+        is_whole_reply = layout.get("output") == ["choices"]
+        reply, usage = conversations.answered(row if is_whole_reply else cells.get("output"))
+        if turns[-len(reply) :] == reply or (turns and turns[-1].get("role") == "assistant" and not usage):
+            reply = []  # The column only repeats how the conversation ends.
+        found = Conversation(place, conversations.read([*turns, *reply]), passed=verdict_in(cells.get("passed")))
+        own_usage = unpacked(cells.get("usage"))
+        usage = usage or ({"model": cells.get("model"), **own_usage} if isinstance(own_usage, Mapping) else {})
+        usage |= {"cost": float(cells["cost"])} if "cost" in cells else {}
+        found.usage = [usage] if usage else []
+        if "latency" in cells:
+            found.seconds = float(cells["latency"]) / (1000 if spelled(layout["latency"][0]).endswith("_ms") else 1)
+        if "context" in cells:
+            found.context = passages if isinstance(passages := unpacked(cells["context"]), list) else [passages]
+        if cells.get("error") and not reply:
+            found.error = values.text(cells["error"])
+        is_a_request = bool(reply) and found.passed is None
+        found.session = "" if is_a_request else None
+        if "id" in cells and ("id" in self.asked or not (is_a_request and len(turns) > 1)):
+            found.id = values.name(cells["id"])
+        found.fields = _fields(row, layout)
+        return found
+
+    def _layout(self, row: Mapping[str, Any]) -> dict[str, list[str]]:
+        if (keys := tuple(row)) not in self._layouts:
+            by_spelling = {spelled(key): key for key in keys}
+            layout = {
+                name: [by_spelling[spelled(column)] for column in given if spelled(column) in by_spelling]
+                for name, given in self.asked.items()
+            }
+            taken = {column for own in layout.values() for column in own}
+            if "messages" not in layout and (chat := _chat_column(row, taken)):
+                layout["messages"] = [chat]
+                taken.add(chat)
+            for name, usual in _USUAL_NAMES.items():
+                found = [by_spelling[each] for each in usual if each in by_spelling and by_spelling[each] not in taken]
+                layout.setdefault(name, found[:1])
+            self._layouts[keys] = {name: own for name, own in layout.items() if own}
+            self._seen |= dict.fromkeys(keys)
+            self.unused |= {key: None for key in keys if not any(key in own for own in layout.values())}
+        return self._layouts[keys]
+
+
+def _chat_column(row: Mapping[str, Any], taken: Collection[str]) -> str | None:
+    chats = [
+        name
+        for name, cell in row.items()
+        if name not in taken and spelled(name) not in _USUAL_NAMES["output"] and conversations.is_turns(unpacked(cell))
+    ]
+    if len(chats) > 1 and "messages" not in chats:
+        raise ValueError(f"{quote(chats)} each hold a conversation. Choose one: columns={{'messages': {chats[0]!r}}}")
+    return "messages" if "messages" in chats else next(iter(chats), None)
+
+
+def _fields(row: Mapping[str, Any], layout: Mapping[str, list[str]]) -> Case:
+    fields = {}
+    for name in layout.keys() & set(_OF_A_CASE):
+        cell = row[layout[name][0]]
+        if name in ("vars", "meta") and not (len(layout[name]) == 1 and isinstance(cell, Mapping)):
+            cell = {column: row[column] for column in layout[name]}
+        fields[name] = from_cell(name, cell) if isinstance(cell, str) else clean_value(name, cell)
+    return {name: value for name, value in fields.items() if value is not None}
