@@ -126,3 +126,22 @@ def test_a_blind_choice_goes_to_the_pair_in_sight_and_a_second_key_waits(noteboo
     expect(panel.locator(".wb-count")).to_have_text("1 of 3 chosen")
     change = wb.compare(*wb.EvalSet(folder / "pairs").runs.values(), on="preference", judge="people")
     assert (change.wins, change.ties) == (1, 0)
+
+
+def test_a_note_is_saved_as_typed_a_key_labels_and_a_turn_becomes_a_case(notebook, folder):
+    book = notebook(
+        "import workbench as wb\ncases = wb.EvalSet('log')\ncases.add('Other', label='tone')\n"
+        "turns = [{'role': role, 'content': text} for role, text in zip(['user', 'assistant'] * 2, 'abcd')]\n"
+        "cases.import_traces([turns]).review()"
+    )
+    panel = book.run(0).locator(".wb-review")
+    panel.locator(".wb-count").click()
+    book.page.keyboard.type("nToo ", delay=60)
+    expect(panel).to_contain_text("Note saved.")
+    book.page.keyboard.type("short 1\n1", delay=60)
+    expect(panel).to_contain_text("Labelled tone.")
+    panel.get_by_text("Make a case from here").last.click()
+    expect(panel).to_contain_text("Turn 2 is a regression case")
+    cases = wb.EvalSet(folder / "log")
+    assert list(cases.runs["log"].marks.note) == ["Too short 1"]
+    assert (list(cases.cases.input), set(cases.cases.label)) == (["Other", "a", "c"], {"tone"})

@@ -81,6 +81,8 @@ def samples_in(
                 is_whole or name == "error" or any(m.sampled and m.run == run.info.id for m in output.marks(criterion))
             )
         ]
+        if is_whole and own.drawn[name]:  # Disputed rows are left out.
+            own.sizes[name] = sum(len(output.rows) for output in own.drawn[name])
     if all(map(own.is_whole, own.needed)):
         return [own]
     others: dict[str, Sample] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from workbench.analysis.calibration import Calibrated, Share
+from workbench.analysis.calibration import Calibrated
 from workbench.analysis.marking import MarkedOutput
 from workbench.views import html, results
 from workbench.views.runs import STATIC_ROWS
@@ -22,13 +22,16 @@ def statements(found: Calibrated) -> list[Statement]:
         return [("No automatic verdict has been marked yet.", [advice]), *_on_raters(found)]
     good, bad = found.rates
     claims = [
-        f"passes {_share(good, 'good')}" if good else "has met no good output",
-        f"catches {_share(bad, 'bad')}" if bad else "has met no bad one",
+        f"passes {percent(good.rate)} of good outputs" if good else "has met no good output",
+        f"catches {percent(bad.rate)} of bad ones" if bad else "has met no bad one",
     ]
     who = "The judge" if found.run.info.judge else "The automatic verdict"
     lead = f"{who}{f', on {found.criterion},' if found.criterion else ''} {joined(claims)}."
-    picked = [] if found.is_weighted else ["These marks are no random sample, so other outputs may differ."]
-    return [(lead, picked), ("", [*_on_agreement(found), _on_the_rate(found)]), *_on_raters(found)]
+    spreads = [f"{percent(share.low)} to {percent(share.high)}" for share in (good, bad) if share]
+    doubts = [f"95% {'intervals' if good and bad else 'interval'}: {', and '.join(spreads)}."]
+    if not found.is_weighted:
+        doubts.append("These marks are no random sample, so other outputs may differ.")
+    return [(lead, doubts), ("", [*_on_agreement(found), _on_the_rate(found)]), *_on_raters(found)]
 
 
 def text(found: Calibrated) -> str:
@@ -60,10 +63,6 @@ def rows_of(found: Calibrated, outputs: Sequence[MarkedOutput]) -> list[results.
         sides = {"automatic": found.verdicts[output.rows[0]], "why": " ".join(reasons), "note": output.note() or ""}
         rows.append(row | sides | {"given": "pass" if output.verdict(found.criterion) else "fail"})
     return rows
-
-
-def _share(share: Share, kind: str) -> str:
-    return f"{percent(share.rate)} of {kind} outputs (95% interval {percent(share.low)} to {percent(share.high)})"
 
 
 def _on_agreement(found: Calibrated) -> list[str]:

@@ -54,11 +54,11 @@ def results_grid(run: MarkedRun, table: pa.Table) -> Grid:
         Column(
             "status", "status", 102, choice=True, chip=True, shown=not run.has_only_metrics or bool(run.total.errors)
         ),
-        Column("disputed", "disputed", 90, choice=True, shown=table["disputed"].null_count < table.num_rows),
+        Column("disputed", "disputed", 105, choice=True, shown=table["disputed"].null_count < table.num_rows),
         Column("score", "score", 60, shown=run.mean_score is not None),
         *[Column(name, title, 90, shown=place < 3) for place, (name, title) in enumerate(metrics.items())],
         Column("reason", "reason", 200, shown=not only_expected),
-        Column("mark_note", "note", 200, shown=table["mark_note"].null_count < table.num_rows),
+        Column("mark_note", "note", 200, shown=only_expected and table["mark_note"].null_count < table.num_rows),
         *[Column(name, name, choice=True, shown=False) for name in ("category", "kind")],
     ]
     shapes = shapes_in(table)

@@ -1,6 +1,7 @@
 """Langfuse's traces and observations, as its API, its tables and its storage exports give them."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from workbench.cases.cells import unpacked
@@ -9,6 +10,7 @@ from workbench.formats.logs.opentelemetry import passage
 from workbench.formats.logs.spans import Span, moment
 from workbench.formats.table import is_blank, spelled
 
+_spelled = lru_cache(maxsize=1024)(spelled)
 _OF_A_TRACE = {"session_id", "project_id", "html_path", "user_id", "total_cost", "observations"}
 
 
@@ -16,7 +18,7 @@ def spans_in(place: str, record: Mapping[str, Any]) -> Iterator[Span] | None:
     """None if the record is not Langfuse's."""
     if isinstance(trace := record.get("trace"), Mapping) and "observations" in record:
         record = {**trace, "observations": record["observations"]}
-    names = set(map(spelled, record))
+    names = set(map(_spelled, record))
     if names >= {"trace_id", "type", "start_time"}:
         return iter([_observation(place, _fields(record))])
     if names >= {"id", "timestamp"} and names & {"input", "observations"} and len(names & _OF_A_TRACE) > 1:
@@ -25,7 +27,7 @@ def spans_in(place: str, record: Mapping[str, Any]) -> Iterator[Span] | None:
 
 
 def _fields(record: Mapping[str, Any]) -> dict[str, Any]:
-    return {spelled(name): value for name, value in record.items() if not is_blank(value)}
+    return {_spelled(name): value for name, value in record.items() if not is_blank(value)}
 
 
 def _trace(place: str, row: dict[str, Any]) -> Iterator[Span]:

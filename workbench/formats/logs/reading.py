@@ -26,6 +26,7 @@ from workbench.wording import count, joined, quote
 
 SOURCE = "log: "
 """What the `source` of a case from a log begins with."""
+Entry = Span | Conversation
 _MOST_PROBLEMS = 1000
 _MALFORMED = (ValueError, TypeError, KeyError, AttributeError, WorkbenchError)
 
@@ -129,17 +130,27 @@ def _spans_in(place: str, record: Any) -> Iterator[Span] | None:
     return opentelemetry.spans_in(place, record) or langfuse.spans_in(place, record)
 
 
-def _entries(log: Log, rows: RowReader) -> Iterator[Span | Conversation]:
+def _entries(log: Log, rows: RowReader, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, Entry | None]]:
+    """Each with a lot that all of one conversation's share, and that is the same each time.
+
+    A row whose lot is plain to see is read only if it is wanted.
+    """
     problems: list[str] = []
-    for place, record in log.records():
-        for each in _unwrapped(record):
-            try:
-                yield from _spans_in(place, each) or [rows.read(place, each)]
-            except _MALFORMED as error:
-                cause = error if isinstance(error, ValueError | WorkbenchError) else f"it is malformed ({error!r})"
-                problems.append(f"{place}: {str(cause).rstrip('.')}.")
-        if len(problems) >= _MOST_PROBLEMS:
-            break
+    records = ((place, each) for place, record in log.records() for each in _unwrapped(record))
+    for number, (place, record) in enumerate(records):
+        try:
+            if (found := _spans_in(place, record)) is not None:
+                yield from ((digest(span.trace), span) for span in found)
+            elif (lot := rows.lot_of(number, record)) is not None:
+                yield lot, rows.read(place, record) if is_wanted(lot) else None
+            else:
+                step = rows.read(place, record)
+                yield digest([(each.text or "").strip() for each in step.messages[step.opening - 1 :][:2]]), step
+        except _MALFORMED as error:
+            cause = error if isinstance(error, ValueError | WorkbenchError) else f"it is malformed ({error!r})"
+            problems.append(f"{place}: {str(cause).rstrip('.')}.")
+            if len(problems) == _MOST_PROBLEMS:
+                break
     rows.check_columns(log.name)
     refuse(log.name, problems)
 
@@ -153,32 +164,26 @@ def _unwrapped(record: Any) -> Sequence[Any]:
     return [record]
 
 
-def _draws(log: Log, rows: RowReader) -> Iterator[tuple[str, Span | Conversation]]:
-    """Each entry with a lot that all of one conversation's share, and that is the same each time."""
-    for number, entry in enumerate(_entries(log, rows)):
-        if isinstance(entry, Span):
-            yield digest(entry.trace), entry
-        elif entry.id is None and entry.session is not None:
-            start = entry.messages[entry.opening - 1 : entry.opening + 1]
-            yield digest([(message.text or "").strip() for message in start]), entry
-        else:
-            yield digest(number if entry.id is None else entry.id), entry
-
-
 def _conversations(log: Log, rows: RowReader, sample: int | None, notices: list[str]) -> list[Conversation]:
     chosen = None
     if sample is not None:
-        lots = {lot for lot, entry in _draws(log, rows) if not isinstance(entry, Span) or entry.has_words}
+        lots = {
+            lot for lot, each in _entries(log, rows, lambda _: False) if not isinstance(each, Span) or each.has_words
+        }
         chosen = set(heapq.nsmallest(sample, lots))
         if len(chosen) < len(lots):
             notices.append(f"This is a sample of {len(chosen):,} from {len(lots):,}.")
+
+    def is_wanted(lot: str) -> bool:
+        return chosen is None or lot in chosen
+
     traces: dict[str, list[Span]] = {}
     logged = []
-    for lot, entry in _draws(log, rows):
-        if isinstance(entry, Conversation) and (chosen is None or lot in chosen):
-            logged.append(entry)
-        elif isinstance(entry, Span) and (chosen is None or lot in chosen):
+    for lot, entry in _entries(log, rows, is_wanted):
+        if isinstance(entry, Span) and is_wanted(lot):
             traces.setdefault(entry.trace, []).append(entry)
+        elif isinstance(entry, Conversation) and is_wanted(lot):
+            logged.append(entry)
     silent = 0
     for own in sorted(traces.values(), key=lambda own: min(span.start for span in own)):
         try:

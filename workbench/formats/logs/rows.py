@@ -56,6 +56,13 @@ class RowReader:
         for column in (column for given in self.asked.values() for column in given if spelled(column) not in known):
             raise WorkbenchError(f"{name} has no column {column!r}. {nearest(column, self._seen)}")
 
+    def lot_of(self, number: int, row: Any) -> str | None:
+        """For sampling. None for a request and its reply, which may be one step of several."""
+        layout = self._layout(row) if isinstance(row, Mapping) else {}
+        if "id" in layout and ("id" in self.asked or "output" not in layout):
+            return values.digest(str(row[layout["id"][0]]))
+        return None if "output" in layout else values.digest(number)
+
     def read(self, place: str, row: Any) -> Conversation:
         row = {"messages": row} if isinstance(row, list) else row
         if not isinstance(row, Mapping):
