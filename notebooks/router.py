@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -77,6 +78,17 @@ def router(queues: Mapping[str, Sequence[str]], temperature: float = 0) -> Calla
         return names[np.argmax(centres @ wb.embed(ticket)[0] + temperature * random.gumbel(size=len(names)))]
 
     return route
+
+
+@cache
+def _router_for(prompt: str) -> Callable[[str], str]:
+    lines = (line.strip().partition(":") for line in prompt.splitlines() if line.strip().startswith("- "))
+    return router({name[2:]: [name[2:], *filter(None, map(str.strip, texts.split("|")))] for name, _, texts in lines})
+
+
+def nearest_queue(messages: Sequence[Mapping[str, str]]) -> str:
+    """Takes the place of a chat model. It reads only the prompt's list, whose lines are `- queue: text | text`."""
+    return _router_for(messages[0]["content"])(messages[-1]["content"])
 
 
 def prompt(queues: Mapping[str, Sequence[str]], model=None) -> wb.Prompt:

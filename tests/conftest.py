@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,6 +12,18 @@ settings.register_profile(
     "seeded", derandomize=True, max_examples=50, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+SLOW = re.compile(
+    r"/browser/|/notebooks/|test_(local|llama_server|git_model|simulations|limits|providers|cluster|lab)\.py|seldom|skewed"
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`pytest` leaves these out, and `pytest -m slow` runs them."""
+    for item in items:
+        if SLOW.search(item.nodeid):
+            item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)

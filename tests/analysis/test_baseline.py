@@ -1,6 +1,6 @@
 """A gate that a team can leave on: flaky cases do not fail it, and what cannot be compared does not pass it.
 
-For the figures in the docs: SIMULATIONS=2000 pytest -s tests/analysis/test_baseline.py -k seldom
+For the figures in the docs: SIMULATIONS=2000 pytest -s -m slow tests/analysis/test_baseline.py -k seldom
 """
 
 import os

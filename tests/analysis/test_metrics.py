@@ -254,7 +254,7 @@ SKEWED = {
 @pytest.mark.parametrize("size", [30, 100])
 @pytest.mark.parametrize("shape", SKEWED)
 def test_skewed_metrics_keep_the_promise(shape, size):
-    """For the table in the docs: SIMULATIONS=2000 pytest -s -k skewed"""
+    """For the table in the docs: SIMULATIONS=2000 pytest -s -m slow -k skewed"""
     random, (draw, mean) = np.random.default_rng(0), SKEWED[shape]
     outcomes = []
     for _ in range(SIMULATIONS):

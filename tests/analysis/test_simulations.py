@@ -1,6 +1,6 @@
 """Whatever the shape of the data, equal targets seldom get a verdict, and the intervals hold the truth.
 
-For the table in the docs: SIMULATIONS=2000 pytest -s tests/analysis/test_simulations.py
+For the table in the docs: SIMULATIONS=2000 pytest -s -m slow tests/analysis/test_simulations.py
 """
 
 import os

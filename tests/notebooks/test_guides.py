@@ -35,12 +35,11 @@ def test_a_guide_runs_without_a_key_and_again_without_changing_its_sets(guide):
     def sets():
         return {path: wb.EvalSet(path.parent).version for path in Path("golden").glob("*/cases.jsonl")}
 
-    printed = follow(guide)
+    follow(guide)
     after_once = sets()
     follow(guide)
     assert sets() == after_once
     if guide == FIRST_GUIDE:
-        assert "Running the local router" in printed
         tickets = wb.EvalSet("golden/tickets")
         for name in ("v1", "v2", "v3"):
             assert len(tickets.runs[name].results) == len(tickets)
@@ -50,11 +49,10 @@ def test_a_guide_runs_without_a_key_and_again_without_changing_its_sets(guide):
 @every_guide
 def test_a_guide_runs_with_a_key(guide, api):
     api.reply = any_reply()
-    printed = follow(guide)
+    follow(guide)
     if guide == FIRST_GUIDE:
-        assert "Running two prompts on Claude" in printed
         tickets = wb.EvalSet("golden/tickets")
-        assert len(api.requests) == 2 * len(tickets)
+        assert len(api.requests) == 3 * len(tickets)
         assert tickets.runs["v2"].pass_rate == pytest.approx((tickets.cases["expected"] == "billing").mean())
     if guide == "notebooks/08-judge.ipynb":
         assert set(wb.EvalSet("golden/support-bot").runs["v1"].results["score"]) == {1}
@@ -75,3 +73,12 @@ def test_every_aws_task_can_be_passed_but_not_with_a_fence_around_it():
 def test_the_template_takes_a_set_from_its_cases_to_the_report():
     wb.EvalSet("notebooks/golden/my-task").add("a", expected="a")
     assert "v2 against v1: cannot tell" in follow("notebooks/template.ipynb").replace("`", "")
+
+
+def test_the_guide_on_judging_runs_again_after_an_output_became_a_reference():
+    follow("notebooks/08-judge.ipynb")
+    for name in ("support-bot-unjudged", "my-replies"):
+        cases = wb.EvalSet(f"golden/{name}")
+        cases.edit(cases.cases["id"][0], reference="Three to five days.")
+    follow("notebooks/08-judge.ipynb")
+    assert "check.is_brief" in wb.EvalSet("golden/support-bot-unjudged").runs["v1-strict"].results

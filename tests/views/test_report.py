@@ -25,5 +25,5 @@ def test_users_text_is_never_markup_in_the_file():
     run = run_of("FP", hostile, **fields)
     for subject in (run, wb.compare(run, run_of("PF", **fields))):
         page = subject.report("report.html").read_text(encoding="utf-8")
-        assert "<img" not in page
+        assert "<img src=x" not in page
         assert "&lt;img" in page

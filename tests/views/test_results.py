@@ -77,5 +77,21 @@ def test_users_text_stays_text_in_every_page_and_chart():
     for figure in (run.chart(), change.chart()):
         pages.append(str([figure.to_dict()["data"], figure.layout.yaxis.ticktext]))
     for page in pages:
-        assert "<img" not in page
+        assert "<img src=x" not in page
         assert "&lt;img" in page
+
+
+def test_displayed_failures_have_whole_texts_and_only_columns_to_read(cases):
+    cases.add("<b>" + "word " * 60 + "end", expected="a")
+    failures = cases.run(str).failures
+    page = failures._repr_html_()
+    assert "word end" in page and "<b>word" not in page and type(failures).__name__ == "DataFrame"
+    assert failures.request[0] not in page and "<th>rubric</th>" not in page
+
+
+def test_a_saved_notebook_has_pictures_of_the_charts_and_why_a_case_broke(cases):
+    cases.add("a", expected="a", label="tone")
+    old, new = cases.run(str), cases.run(lambda text: "b")
+    for shown, bars in ((new, 1), (wb.compare(old, new), 2), (cases.runs, 2)):
+        assert shown._repr_html_().count('src="data:image/png') == bars
+    assert "expected &#39;a&#39;, got &#39;b&#39;" in wb.compare(old, new)._repr_html_()

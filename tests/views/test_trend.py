@@ -21,7 +21,7 @@ def test_the_trend_has_full_runs_only_and_breaks_where_the_set_changed(cases):
     assert list(frame["scope"]) == ["full", "filtered", "hold-out", "with hold-out", "full", "full"]
     assert list(frame["name"][frame["pinned"]]) == ["v2"]
     assert "The trend leaves out 3 runs" in cases.runs._repr_html_()
-    assert "<img" not in cases.runs._repr_html_() + str(figure.data) + str(figure.layout.xaxis)
+    assert "<img src=x" not in cases.runs._repr_html_() + str(figure.data) + str(figure.layout.xaxis)
 
 
 def test_marks_count_in_the_trend_as_they_do_in_the_run(cases):

@@ -50,7 +50,7 @@ class Health:
 
 
 def _text(found: Sequence[Finding]) -> str:
-    lines = (f"{html.MARKS[_STATES[f.ok]]} {f.check}: {f.sentence} {f.remedy}".strip() for f in found)
+    lines = (f"{html.MARKS[_STATES[f.ok]]} {f.title}: {f.sentence} {f.remedy}".strip() for f in found)
     return "\n".join([_lead(found), *lines])
 
 

@@ -26,6 +26,7 @@ from workbench.store import attachments
 from workbench.store.case_store import CaseStore
 from workbench.store.marks import add_marks
 from workbench.store.run_store import StoredRun, baseline_named, pin
+from workbench.views.frames import readable
 from workbench.views.progress import progress
 from workbench.wording import count
 
@@ -90,13 +91,13 @@ class Run:
     @property
     def results(self) -> pd.DataFrame:
         """A row for each case and repeat. A run from before a draw leaves out the cases that are held out now."""
-        return attachments.located_in(self._store.folder, columns.to_frame(self._run.on_request, ROW_SHAPES))
+        return readable(attachments.located_in(self._store.folder, columns.to_frame(self._run.on_request, ROW_SHAPES)))
 
     @property
     def failures(self) -> pd.DataFrame:
         """The rows of `results` that failed or errored."""
         frame = self.results
-        return frame[frame["status"].isin(FAILING)]
+        return readable(frame[frame["status"].isin(FAILING)])
 
     @property
     def pass_rate(self) -> float | None:

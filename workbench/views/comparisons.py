@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple, get_args
 
 import pyarrow as pa
@@ -13,7 +14,7 @@ from workbench.cases.values import decode
 from workbench.views import differences, html, rankings, reader, results, verdicts
 from workbench.views.attached import LEGIBLE
 from workbench.views.differences import Piece
-from workbench.views.runs import STATIC_ROWS
+from workbench.views.runs import STATIC_ROWS, GroupFigure, groupings, of_mean, of_rate, reach
 
 CHANGES: tuple[Movement, ...] = get_args(Movement)
 _WORDS = {"preference": {"fixed": "won", "broken": "lost"}, "metric": {"fixed": "better", "broken": "worse"}}
@@ -68,7 +69,22 @@ def static_html(comparison: PairedComparison) -> str:
         word_for(comparison, change): (side_by_side(comparison.cases(cases[:STATIC_ROWS])), len(cases))
         for change, cases in listed.items()
     }
-    return html.render("comparison.html", **vars(summary(comparison)), changes=changes)
+    return html.render("comparison.html", **vars(summary(comparison)), changes=changes, charts=_by_group(comparison))
+
+
+def _by_group(comparison: PairedComparison) -> dict[str, tuple[dict[str, dict[str, GroupFigure]], int, float]]:
+    """By a chart's title: its first groups with each run's figure, how many there are, and where the bars end."""
+    charts, scale = {}, comparison.scale
+    for by in groupings(comparison.runs[-1]) if len(comparison.differences) else ():
+        if comparison.shows_pass_rates:
+            title, rates = f"Pass rate by {by}", comparison.grouped(by)
+            found = {group: {name: of_rate(r) for name, r in runs.items()} for group, runs in rates.items()}
+        else:
+            title, means = f"Mean {comparison.on} by {by}", comparison.grouped_means(by)
+            found = {group: {name: of_mean(m, scale) for name, m in runs.items()} for group, runs in means.items()}
+        end = reach((each for runs in found.values() for each in runs.values()), comparison.shows_pass_rates)
+        charts[title] = dict(islice(found.items(), STATIC_ROWS)), len(found), end
+    return charts
 
 
 def side_by_side(cases: pa.Table) -> list[results.Row]:

@@ -17,6 +17,10 @@ LOOKS_LIKE |= dict.fromkeys(("excluded", "mixed"), "unscored")
 MARKS = {"pass": "✓", "fail": "✗", "error": "!", "unscored": "–"}
 
 
+class Aside(str):
+    """A sentence that a page folds away. No caveat that bears on the verdict is one."""
+
+
 def render(template: str, /, **values: Any) -> str:
     """Fill a file of `templates/`."""
     return _environment().get_template(template).render(values)
@@ -28,7 +32,7 @@ def _environment() -> Environment:
 
     from workbench.cases.cells import to_typed
     from workbench.cases.schema import CRITERIA, subject
-    from workbench.views import texts
+    from workbench.views import bars, texts
 
     environment = Environment(
         loader=PackageLoader("workbench.views"),
@@ -38,7 +42,10 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(colours=COLOURS, marks=MARKS, looks_like=LOOKS_LIKE, criteria=CRITERIA, styled=True)
+    environment.globals.update(
+        colours=COLOURS, marks=MARKS, looks_like=LOOKS_LIKE, criteria=CRITERIA, styled=True, bar=bars.bar
+    )
+    environment.tests.update(aside=lambda sentence: isinstance(sentence, Aside))
     environment.filters.update(clip=wording.clip, cell=lambda value, name="": to_typed(name, value))
     environment.filters.update(subject=subject, rendered=texts.rendered, indented=texts.indented, marked=texts.marked)
     return environment

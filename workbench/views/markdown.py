@@ -33,7 +33,7 @@ def run_markdown(run: MarkedRun) -> str:
         blocks += _figures(_prose(classes.summary), classes.rows)
     order, heading = ("", "mean") if run.has_only_metrics else (", worst first", "passed")
     for by, groups in runs.by_group(run).items():
-        rows = ([_cell(name), *written] for name, written in groups.items())
+        rows = ([_cell(name), figure.text, figure.interval] for name, figure in groups.items())
         blocks += _table(
             f"{_prose(runs.measure(run))} by {by}{order}", [by, heading, "95% interval"], rows, len(groups)
         )

@@ -153,6 +153,7 @@ def _page(
     return html.render(
         "report.html",
         **parts,
+        set_name=runs[-1].store.folder.path.name,
         versions=[run.info.version for run in runs],
         held_out=any(run.looks_at_hold_out for run in runs),
         columns=[(name, title, name in used) for name, title in columns.items()],

@@ -2,19 +2,44 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from workbench.cases.answers import OUT_OF_TURNS
 from workbench.views import html
 from workbench.wording import count, dollars, percent, seconds
 
 if TYPE_CHECKING:
+    from workbench.analysis.means import Mean
     from workbench.analysis.rates import Rate
     from workbench.analysis.runs import MarkedRun
+    from workbench.analysis.scales import Scale
     from workbench.analysis.usage import Usage
 
 STATIC_ROWS, NAMED_METRICS = 20, 5
+
+
+class GroupFigure(NamedTuple):
+    text: str
+    interval: str
+    span: tuple[float | None, float | None, float | None]
+    """The value, and the ends of its interval."""
+
+
+def of_rate(rate: Rate) -> GroupFigure:
+    return GroupFigure(tally(rate), interval(rate), (rate.rate, rate.low, rate.high))
+
+
+def of_mean(mean: Mean, scale: Scale) -> GroupFigure:
+    from workbench.views.figures import interval_text, mean_text
+
+    return GroupFigure(mean_text(mean, scale), interval_text(mean, scale), (mean.mean, mean.low, mean.high))
+
+
+def reach(figures: Iterable[GroupFigure], are_rates: bool) -> float:
+    """Where their bars end."""
+    return 1 if are_rates else max((end for each in figures for end in each.span if end is not None), default=1)
 
 
 def _aside(rate: Rate) -> list[str]:
@@ -50,7 +75,10 @@ def static_html(run: MarkedRun) -> str:
     """The summary, the worst groups and the first rows, failures first."""
     from workbench.views import results
 
-    groups = {by: (dict(islice(found.items(), STATIC_ROWS)), len(found)) for by, found in by_group(run).items()}
+    groups = {
+        by: (dict(islice(found.items(), STATIC_ROWS)), len(found), reach(found.values(), not run.has_only_metrics))
+        for by, found in by_group(run).items()
+    }
     return html.render(
         "run.html",
         **_summary(run),
@@ -65,19 +93,18 @@ def measure(run: MarkedRun) -> str:
     return f"Mean {run.quality_metrics[0]}" if run.has_only_metrics else "Pass rate"
 
 
-def by_group(run: MarkedRun) -> dict[str, dict[str, tuple[str, str]]]:
-    """For each of the `groupings`, each group's figure and its interval."""
+def by_group(run: MarkedRun) -> dict[str, dict[str, GroupFigure]]:
+    """For each of the `groupings`."""
     from workbench.analysis.scales import Scale
-    from workbench.views.figures import interval_text, mean_text
 
     found = {}
     for by in groupings(run):
         if run.has_only_metrics:
             scale = Scale(run.quality_metrics[0])
             means = run.grouped_means(scale.name, by)
-            found[by] = {name: (mean_text(mean, scale), interval_text(mean, scale)) for name, mean in means.items()}
+            found[by] = {name: of_mean(mean, scale) for name, mean in means.items()}
         else:
-            found[by] = {name: (tally(rate), interval(rate)) for name, rate in run.grouped(by).items()}
+            found[by] = {name: of_rate(rate) for name, rate in run.grouped(by).items()}
     return found
 
 

@@ -11,6 +11,7 @@ from workbench.analysis.preferences import PEOPLE, Preferences
 from workbench.analysis.slices import SLICED_BY, Move
 from workbench.analysis.statistics import ALPHA
 from workbench.views import rankings
+from workbench.views.html import Aside
 from workbench.wording import clip, count, dollars, seconds
 
 NAMED_SLICES = 3
@@ -100,7 +101,7 @@ def _statement(comparison: PairedComparison) -> Statement:
         again = "Compare again to retry them." if comparison.preferences else "Run those cases again."
         said.append(f"The {count(lost, 'error')} left out could overturn that. {again}")
     if found.cases_needed:
-        said.append(f"It would take about {found.cases_needed:,} cases to show a difference of this size.")
+        said.append(Aside(f"It would take about {found.cases_needed:,} cases to show a difference of this size."))
     return lead, said + _caveats(comparison)
 
 
@@ -117,6 +118,9 @@ def _on_moves(comparison: PairedComparison) -> tuple[list[Statement], list[State
         return [*first, *rest, f"{'Each' if len(moves) > 1 else 'That'} is {allowing}."]
 
     lead, *rest = sentences(leading)
+    rest_of_them = sentences(others) if others else []
+    if all(move.verdict == "better" and move.by != "metric" for move in others):
+        rest_of_them = list(map(Aside, rest_of_them))
     doubts = [
         f"{move.sentence}, but the errors left out could overturn that."
         for move in every
@@ -124,9 +128,7 @@ def _on_moves(comparison: PairedComparison) -> tuple[list[Statement], list[State
     ]
     if not (moved or doubts) and comparison.estimate.delta is None and comparison.runs[-1].has_only_metrics:
         return ([("No metric moved by more than chance could explain.", [])] if comparison.on == "pass" else []), []
-    return [(lead, rest)] if leading else [], [("", said)] if (
-        said := [*(sentences(others) if others else ()), *doubts]
-    ) else []
+    return [(lead, rest)] if leading else [], [("", said)] if (said := [*rest_of_them, *doubts]) else []
 
 
 def _on_preferences(found: Preferences) -> list[str]:
@@ -175,9 +177,10 @@ def _on_slices(comparison: PairedComparison) -> list[Statement]:
     ]
     allowing = f"Allowing for {count(len(every), 'slice' if every == found else 'thing')} tested"
     if claims:
-        said.append(f"{allowing}, {comparison.after.name} is {', and '.join(claims)}.")
+        claim = f"{allowing}, {comparison.after.name} is {', and '.join(claims)}."
+        said.append(claim if any(move.verdict == "worse" for move in found) else Aside(claim))
     elif any(move.delta for move in found):
-        said.append(f"{allowing}, no single label or category moved by more than chance could explain.")
+        said.append(Aside(f"{allowing}, no single label or category moved by more than chance could explain."))
     return [(lead, said)] if said else []
 
 
@@ -238,10 +241,10 @@ def _caveats(comparison: PairedComparison) -> list[str]:
         if not side.info.finished:
             said.append(f"{side.name} is unfinished.")
     if len(comparison.differences) > (families := len(comparison.evidence.families[1])):
-        said.append(f"Related cases count as one: {count(families, 'family', 'families')}.")
+        said.append(Aside(f"Related cases count as one: {count(families, 'family', 'families')}."))
     if comparison.before.info.repeats != comparison.after.info.repeats:
         common = min(comparison.before.info.repeats, comparison.after.info.repeats)
-        said.append(f"The test uses {count(common, 'repeat')} of each case, as many as both runs have.")
+        said.append(Aside(f"The test uses {count(common, 'repeat')} of each case, as many as both runs have."))
     return said + (_on_marks(comparison) if comparison.on == "pass" else [])
 
 

@@ -14,6 +14,12 @@ class Finding:
     sentence: str
     remedy: str = ""
     ids: Sequence[str] = ()
+    if_ok: str = ""
+    """What to call the check when it holds, if its own name would then be untrue."""
+
+    @property
+    def title(self) -> str:
+        return self.if_ok if self.ok and self.if_ok else self.check
 
 
 def about(check: str, cases: Iterable[Case], fault: str, remedy: str) -> Finding:

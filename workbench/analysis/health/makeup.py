@@ -14,7 +14,7 @@ from workbench.analysis.statistics import ALPHA, sign_flip
 from workbench.cases.schema import Case, has_criteria
 from workbench.cases.values import is_prose
 from workbench.scoring.criteria import grade_criteria
-from workbench.wording import count, percent
+from workbench.wording import count, joined, percent, quote
 
 ENOUGH_CASES, LONG_INPUT = 50, 1000
 GUIDE = {"happy": 0.5, "edge": 0.3, "known failures": 0.2}
@@ -46,11 +46,13 @@ def findings(cases: Sequence[Case]) -> Iterator[Finding]:
         ("source", "Say where each came from, so that real cases can be told from invented ones."),
     ):
         yield about(name, (case for case in cases if name not in case), f"with no {name}", remedy)
+    rarer = _misspellings(cases)
+    found = joined([f"{quote(own, 30)} beside {quote(usual, 30)}" for (_, own), usual in rarer.items()])
     yield about(
         "spellings",
-        _misspelled(cases),
+        (case for case in cases if any((name, case.get(name)) in rarer for name in ("category", "label"))),
         "with a category or label spelled otherwise elsewhere",
-        "Use one spelling, or they chart as two.",
+        f"There is {found}. Use one spelling, or they chart as two.",
     )
     synthetic = sum(bool(re.search("(?i)synthetic|generated", case.get("source", ""))) for case in cases)
     yield Finding(
@@ -58,6 +60,7 @@ def findings(cases: Sequence[Case]) -> Iterator[Finding]:
         synthetic < len(cases),
         f"{synthetic:,} of {count(len(cases), 'case')} marked as synthetic.",
         "Add real inputs, with .extend(logs) or .suggest(pool=logs)." if synthetic == len(cases) else "",
+        if_ok="real inputs",
     )
     yield about(
         "long expected",
@@ -104,16 +107,15 @@ def _kinds(cases: Sequence[Case]) -> Finding:
     return Finding("kinds", not thin, f"{', '.join(shares)}{rest}.", remedy if thin else "")
 
 
-def _misspelled(cases: Sequence[Case]) -> list[Case]:
-    """Those whose group differs from a larger one only in letter case, spaces, hyphens or underscores."""
+def _misspellings(cases: Sequence[Case]) -> dict[tuple[str, str], str]:
+    """Each group that differs from a larger one only in letter case, spaces, hyphens or underscores, and that one."""
     counts = Counter((name, case[name]) for case in cases for name in ("category", "label") if name in case)
     usual: dict[tuple[str, str], str] = {}
-    rarer = {
-        (name, group)
+    spelled = {
+        (name, group): usual.setdefault((name, re.sub(r"[\s_-]", "", group.casefold())), group)
         for (name, group), _ in counts.most_common()
-        if usual.setdefault((name, re.sub(r"[\s_-]", "", group.casefold())), group) != group
     }
-    return [case for case in cases if any((name, case.get(name)) in rarer for name in ("category", "label"))]
+    return {(name, group): commonest for (name, group), commonest in spelled.items() if commonest != group}
 
 
 def _is_foreign(typed: str) -> bool:

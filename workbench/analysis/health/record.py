@@ -45,6 +45,7 @@ def findings(store: CaseStore, cases: Sequence[Case], runs: Sequence[StoredRun])
         not too_easy,
         f"{'Every case passes' if too_easy else 'Some cases fail'} in the latest run.",
         "The set can show no further gain. Add harder cases, and failures from production." if too_easy else "",
+        if_ok="room to improve",
     )
     if len(history) < 2:
         return

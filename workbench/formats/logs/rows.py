@@ -79,10 +79,10 @@ class RowReader:
         found = Conversation(place, conversations.read([*turns, *reply]), passed=verdict_in(cells.get("passed")))
         own_usage = unpacked(cells.get("usage"))
         usage = usage or ({"model": cells.get("model"), **own_usage} if isinstance(own_usage, Mapping) else {})
-        usage |= {"cost": float(cells["cost"])} if "cost" in cells else {}
+        usage |= {"cost": _amount(cells, "cost")} if "cost" in cells else {}
         found.usage = [usage] if usage else []
         if "latency" in cells:
-            found.seconds = float(cells["latency"]) / (1000 if spelled(layout["latency"][0]).endswith("_ms") else 1)
+            found.seconds = _amount(cells, "latency") / (1000 if spelled(layout["latency"][0]).endswith("_ms") else 1)
         if "context" in cells:
             found.context = passages if isinstance(passages := unpacked(cells["context"]), list) else [passages]
         if cells.get("error") and not reply:
@@ -112,6 +112,15 @@ class RowReader:
             self._seen |= dict.fromkeys(keys)
             self.unused |= {key: None for key in keys if not any(key in own for own in layout.values())}
         return self._layouts[keys]
+
+
+def _amount(cells: Mapping[str, Any], name: str) -> float:
+    try:
+        return float(cells[name])
+    except ValueError, TypeError:
+        raise ValueError(
+            f"its {name}, {quote(cells[name])}, is not a number. Write it as 1.5, or leave it empty"
+        ) from None
 
 
 def _chat_column(row: Mapping[str, Any], taken: Collection[str]) -> str | None:

@@ -89,8 +89,10 @@ function showTable() {
   function line(row) {
     const tr = Object.assign(document.createElement("tr"), { className: "row", tabIndex: 0, ariaExpanded: "false" });
     tr.insertCell().append($(`#state-${row.state}`).content.cloneNode(true));
-    for (const { className, hidden } of headers) {
-      Object.assign(tr.insertCell(), { className, hidden }).append(document.createElement("div"));
+    for (const { className, hidden, textContent } of headers) {
+      const cell = Object.assign(tr.insertCell(), { className, hidden });
+      cell.dataset.heading = textContent;
+      cell.append(document.createElement("div"));
     }
     fill(tr, row, CELL);
     tr.onclick = () => getSelection().isCollapsed && toggle(tr, row);
