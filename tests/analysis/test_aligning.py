@@ -1,5 +1,6 @@
 """From people's marks and notes to a judge that agrees with them."""
 
+import itertools
 import json
 import subprocess
 from collections import Counter
@@ -220,7 +221,7 @@ def test_a_turn_becomes_a_regression_case_with_its_history(cases, api):
     run = cases.import_traces([turns])
     assert run.make_case(run.results.id[0], 2, must_contain="Refund") == run.make_case(run.results.id[0])
     new = cases.cases.iloc[1]
-    assert (new.input, new.kind, new.meta) == ("Refund?", "regression", {"observed": "Never."})
+    assert (new.input, new.kind, new.meta["observed"]) == ("Refund?", "regression", "Never.")
     assert [turn["role"] for turn in new.history] == ["user", "assistant", "tool", "assistant"]
     assert cases.run(wb.Prompt("{{ input }}")).pass_rate == 1
 
@@ -259,3 +260,63 @@ def test_a_second_reviewer_is_asked_about_every_output_and_sees_the_first_only_a
     assert review.route()[1] == 0 and "Mine." not in json.dumps(review.page(0))
     review.answer(0, True)
     assert "Mine." in review.page(0)["html"]
+
+
+def reviewed(run, is_good, marks=None, **options):
+    review = Review(run._store, run._stored, **options)
+    for position in review.route()[0][:marks]:
+        review.answer(position, is_good(int(review.row(position)["id"])))
+
+
+def test_rows_that_fail_by_a_mark_are_no_random_sample(cases):
+    run = numbered(cases, 200).run(str, judge=failing(*range(20)))
+    reviewed(run, lambda n: n >= 40, 40)
+    before = run.calibration().corrected_rate
+    for n in range(20, 40):
+        run.mark(str(n), False)
+    reviewed(run, lambda n: n >= 40, where={"status": "fail"}, by="second")
+    assert run.calibration().corrected_rate == before
+
+
+def test_an_output_counts_for_the_repeats_that_share_it(cases):
+    calls = itertools.count()
+
+    def app(text):
+        return str(next(calls)) if 10 <= int(text) < 20 else "same"
+
+    run = numbered(cases, 100).run(app, repeats=5, judge=failing(*range(10)))
+    reviewed(run, lambda n: n >= 20, -1)
+    found = run.calibration()
+    assert (found.corrected_rate, found.true_negative_rate) == pytest.approx((0.8, 0.5), abs=0.02)
+
+
+def test_another_judge_is_weighed_by_the_draw_that_was_made(cases):
+    run = numbered(cases, 200).run(str, judge=failing(*range(20)))
+    reviewed(run, lambda n: n >= 80, 40)
+    other = failing(*range(50), rubric="Is exact.")
+    tried, stored = run.calibration().rejudge(other).after, run.rescore(judge=other).calibration()
+    assert tried.true_negative_rate == pytest.approx(stored.true_negative_rate)
+
+
+def test_taking_a_mark_back_leaves_a_note_that_stood_alone(cases):
+    run = numbered(cases, 1).run(str)
+    run.note("0", "Too long."), run.mark("0", False), run.mark("0", None)
+    assert list(run.marks.note) == ["Too long."]
+
+
+def test_a_case_made_from_a_conversation_is_not_shown_that_conversation(cases):
+    def conversation(n):
+        turns = (f"Order {n}?", "Which?", "The last.", f"Reply {n}")
+        return [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(turns)]
+
+    def model(messages):
+        shown.append(messages[0]["content"])
+        return grades(criteria_in(messages[-1]["content"]), 9)
+
+    logged, shown = cases.import_traces([conversation(n) for n in range(2)]), []
+    for id in logged.results.id:
+        logged.mark(id, False)
+    made = logged.make_case(logged.results.id[0], turn=2)
+    judge = wb.Judge(model, rubric="Is right.", examples=logged)
+    cases.run(lambda text, history: "No.", where={"id": made}, judge=judge)
+    assert "Reply 1" in shown[0] and "Reply 0" not in shown[0]

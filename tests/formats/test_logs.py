@@ -162,7 +162,8 @@ def test_repeats_keep_their_own_openings_and_a_recorded_verdict_is_the_files_mar
 def test_logs_that_number_their_rows_alike_are_not_mixed_up(cases):
     for day in ("Monday", "Tuesday"):
         cases.import_traces([{"id": 1, "messages": [user(day), said("Yes")]}], name=day)
-    assert list(cases.cases.input) == ["Monday", "Tuesday"] and cases.cases.id[0] == "1"
+    cases.extend([{"id": 1, "messages": OPENAI}])
+    assert list(cases.cases.input) == ["Monday", "Tuesday", "Where is order 7?"] and cases.cases.id[0] == "1"
 
 
 def test_a_file_of_cases_keeps_its_tool_calls_as_history(cases, api):
@@ -267,6 +268,12 @@ def test_details_can_be_kept_or_more_replaced(cases):
         "112-4567890-1234567",
         "0.4111111111111111",
         "@media",
+        "03-04-2024 12:00",
+        "05.03.2024 14:30",
+        "ORD-123-456-7890",
+        "icon@2x.png",
+        "+49.99 2024-01-01",
+        "+44.9778123, -93.2650",
         "01-02-2024 - 03-04-2024",
     ],
 )
@@ -276,3 +283,87 @@ def test_ids_dates_and_amounts_are_no_details(text):
 
 def test_a_pool_reads_the_same_logs(cases):
     assert list(cases.suggest(pool=written(LOGS["requests"]), n=1).rows.input) == ["Where is order 7?"]
+
+
+@pytest.mark.parametrize(
+    ("before", "detail", "after"),
+    [
+        ("卡号是", "4111111111111111", "谢谢"),
+        ("电话是", "415-555-2671", ""),
+        ("邮箱是", "ann@example.com", "谢谢"),
+        ("", "415\u2011555\u20112671", ""),
+        ("", "4111.1111.1111.1111", " 12/27"),
+        ("on 03-04-2024 ", "020 7946 0958", ""),
+    ],
+)
+def test_a_detail_is_found_however_it_is_set(before, detail, after):
+    hidden = Placeholders(lambda: b"key").text(before + detail + after)
+    assert detail not in hidden and hidden.startswith(before) and hidden.endswith(after)
+
+
+@pytest.mark.parametrize("more", [{}, {"answer": "Yes"}, {"topic": "billing"}])
+def test_chats_that_hold_their_replies_lose_their_details_as_cases_too(cases, capsys, more):
+    columns = {"category": "topic"} if "topic" in more else None
+    cases.extend(written([{"messages": [user("I am ann@example.com"), said("Yes")], **more}]), columns=columns)
+    assert "ann@" not in cases.cases.to_json() and "1 e-mail address" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"input": "I am ann@example.com", "history": OPENAI[1:]},
+        {"input": "I am ann@example.com", "batches": 3},
+        {"input": "I am ann@example.com", "attributes": "red", "context": 5},
+        {"messages": [user("I am ann@example.com")]},
+    ],
+)
+def test_a_case_that_only_looks_like_a_log_is_read_as_written(cases, row):
+    cases.extend(written([row]))
+    assert list(cases.cases.input) == ["I am ann@example.com"]
+
+
+def trace(asked, answered, *calls):
+    calls = [observation("GENERATION", n, input=[SYSTEM, user(a)], output=said(b)) for n, (a, b) in enumerate(calls)]
+    root = {"id": "t1", "timestamp": "2027-01-04T10:00:00Z", "sessionId": "s", "input": asked, "output": answered}
+    return root | {"observations": calls}
+
+
+STATE = [{"type": "human", "content": "Where?"}, {"type": "ai", "content": "It is packed."}]
+SEARCHED = [{"type": "web_search_call", "id": "w"}, said([{"type": "output_text", "text": "It is packed."}])]
+AWKWARD = {
+    "several arguments": [trace({"args": ["Where?", 7], "kwargs": {"stream": False}}, "It is packed.")],
+    "named arguments": [trace({"args": [], "kwargs": {"question": "Where?", "user": 7}}, "It is packed.")],
+    "a guard": [trace(None, None, ("Where?", "orders"), ("Where?", "It is packed."), ("It is packed.", "SAFE"))],
+    "a graph's state": [trace({"messages": STATE[:1]}, {"messages": STATE})],
+    "a provider's tool": [{"request": {"input": "Where?"}, "response": {"object": "response", "output": SEARCHED}}],
+    "a reply that was begun": [{"messages": [user("Where?"), said("Answer:")], "output": "It is packed."}],
+    "a reply given twice": [{"messages": [user("Where?"), said("It is packed.")], "output": "packed"}],
+    "requests with ids": [
+        {"id": "r1", "messages": [user("Where?")], "response": "Which?"},
+        {"id": "r2", "messages": [user("Where?"), said("Which?"), user("7")], "response": "It is packed."},
+    ],
+}
+
+
+@pytest.mark.parametrize("form", AWKWARD)
+def test_the_users_words_and_the_reply_are_found(cases, form):
+    results = cases.import_traces(AWKWARD[form]).results
+    assert (list(results.input), list(results.output)) == (["Where?"], ["It is packed."])
+
+
+def test_a_providers_error_is_no_reply(cases):
+    run = cases.import_traces([{"request": {"messages": [user("Where?")]}, "response": {"error": {"message": "Busy"}}}])
+    assert list(run.results.status) == ["error"] and "Busy" in run.results.reason[0]
+
+
+def test_openings_that_differ_only_in_a_detail_are_repeats(cases):
+    run = cases.import_traces([[user(f"I am {name}@example.com"), said(name)] for name in "aab"])
+    assert (len(cases), len({turns[0]["content"] for turns in run.results.messages})) == (1, 2)
+
+
+def test_two_verdicts_on_one_conversation_are_a_dispute_until_the_log_is_corrected(cases):
+    def imported(*verdicts):
+        return cases.import_traces(written([{"messages": OPENAI, "passed": passed} for passed in verdicts]))
+
+    assert imported(True, False, True).results.disputed.all()
+    assert list(imported(False, False, False).results.status) == ["fail"] * 3

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,8 @@ from workbench.analysis.samples import Sample, Stratum, samples_in
 from workbench.analysis.statistics import ALPHA, Floats, Z, typical_size, wilson
 
 _DRAWS = 4000
+Cell = tuple[float, Mapping[tuple[bool, ...], float]]
+"""A stratum's size, and its marks by automatic verdict and person's. It has a key for each verdict that it may hold."""
 
 
 class Share(NamedTuple):
@@ -64,13 +66,14 @@ class Agreement:
 class Calibrated:
     """A run's automatic verdicts, on whole outputs or on one criterion, against what people agree on."""
 
-    def __init__(self, run: MarkedRun, criterion: str | None = None) -> None:
+    def __init__(self, run: MarkedRun, criterion: str | None = None, samples: list[Sample] | None = None) -> None:
+        """`samples` are those of the run that this one scores again."""
         self.run, self.criterion = run, criterion
         self.verdicts = automatic_verdicts(run.stored, criterion)
         self.sizes = Counter(filter(None, self.verdicts))
         self.marked = [output for output in run.marked_outputs if self.verdicts[output.rows[0]]]
         self.disputed = sum(len(output.verdicts(criterion)) > 1 for output in self.marked)
-        self.samples = samples_in(run, self.marked, self.verdicts, criterion)
+        self.samples = samples or samples_in(run, self.marked, self.verdicts, criterion)
 
     def pair(self, output: MarkedOutput) -> tuple[bool, bool] | None:
         """The automatic verdict and people's, if there are both."""
@@ -108,11 +111,15 @@ class Calibrated:
     def is_weighted(self) -> bool:
         return any(sample.covers_all for sample in self.samples)
 
-    def _cells(self, sample: Sample) -> list[tuple[float, Counter[tuple[bool, bool]]]]:
-        cells = []
+    def _cells(self, sample: Sample) -> list[Cell]:
+        cells: list[Cell] = []
         for name, outputs in sample.drawn.items():
-            if pairs := Counter(filter(None, map(self.pair, outputs))):
-                cells.append((sample.sizes[name] * pairs.total() / len(outputs), pairs))
+            pairs = dict.fromkeys(product((False, True), repeat=2) if sample.is_rescored else (), 0.0)
+            for pair, weight in zip(map(self.pair, outputs), sample.weights(name), strict=True):
+                if pair:
+                    pairs[pair] = pairs.get(pair, 0) + weight
+            if total := sum(pairs.values()):
+                cells.append((sample.sizes[name] * total / len(outputs), pairs))
         return cells
 
     @cached_property
@@ -129,21 +136,16 @@ class Calibrated:
         return corrected_rate(strata, sizes.sum() / typical_size(sizes))
 
 
-def true_rates(
-    samples: Sequence[Sequence[tuple[float, Mapping[tuple[bool, bool], int]]]],
-) -> tuple[Share | None, Share | None]:
-    """Each sample has, for each stratum, its size and its marks by automatic verdict and person's.
-
-    The intervals are quantiles of a seeded Bayesian bootstrap with Jeffreys' prior. Samples count by their marks.
-    """
+def true_rates(samples: Sequence[Sequence[Cell]]) -> tuple[Share | None, Share | None]:
+    """The intervals are quantiles of a seeded Bayesian bootstrap with Jeffreys' prior. Samples count by their marks."""
     rng, seen, drawn, marks = np.random.default_rng(0), np.zeros((2, 2)), np.zeros((_DRAWS, 2, 2)), np.zeros(2)
     for strata in filter(None, samples):
         sizes = np.array([size for size, _ in strata])
         counts = np.array([[[own.get((a, b), 0) for b in (False, True)] for a in (False, True)] for _, own in strata])
         shares = rng.dirichlet(sizes, _DRAWS)
         for place, own in enumerate(counts):
-            # A stratum that is one automatic verdict throughout can hold no output with the other.
-            possible = np.ones((2, 1)) if len(strata) == 1 else own.any(axis=1, keepdims=True)
+            held = {automatic for automatic, _ in strata[place][1]}
+            possible = np.array([[len(strata) == 1 or automatic in held] for automatic in (False, True)])
             mass = rng.gamma(own + possible / 2, size=(_DRAWS, 2, 2))
             drawn += counts.sum() * shares[:, place, None, None] * mass / mass.sum(axis=(1, 2), keepdims=True)
             seen += counts.sum() * sizes[place] / sizes.sum() * own / own.sum()
@@ -154,7 +156,7 @@ def true_rates(
             return None
         rate = round(float(seen[verdict, verdict] / seen[:, verdict].sum()), 12)
         low, high = np.quantile(drawn[:, verdict, verdict] / drawn[:, :, verdict].sum(axis=1), [0.025, 0.975])
-        return Share(rate, min(float(low), rate), max(float(high), rate), int(marks[verdict]))
+        return Share(rate, min(float(low), rate), max(float(high), rate), max(1, round(marks[verdict])))
 
     return share(1), share(0)
 

@@ -30,8 +30,9 @@ class Opinion:
     """Those that gave a verdict, oldest first."""
 
     def take(self, mark: Mark) -> None:
-        """A note outlasts a first verdict, but not a change of mind."""
+        """A note that came with a verdict does not outlast a change of mind."""
         is_reversed = not mark.only_note and self.passed not in (None, mark.passed)
+        is_reversed &= any(earlier.note == self.note for earlier in self.marks)
         self.note = (mark.note or None) if mark.note is not None or is_reversed else self.note
         self.at = mark.at
         if not mark.only_note:

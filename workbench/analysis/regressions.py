@@ -34,7 +34,8 @@ def make_case(run: MarkedRun, row: int, turn: int, fields: Mapping[str, Any]) ->
     observed = next((message.text for message in told[at:] if message.role == "assistant" and message.text), None)
     about = {name: run.table[name][row].as_py() for name in ("label", "category")}
     about |= {"kind": "regression", "notes": run.table["mark_note"][row].as_py()}
-    origin = {"source": f"{run.info.name}: {case['id']}", "meta": {"observed": observed} if observed else None}
+    meta = {"varies": case["id"]} | ({"observed": observed} if observed else {})
+    origin = {"source": f"{run.info.name}: {case['id']}", "meta": meta}
     new = {
         name: value for name, value in clean_fields(sent | about | origin | dict(fields)).items() if value is not None
     }

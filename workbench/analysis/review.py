@@ -70,6 +70,18 @@ def rows_where(run: MarkedRun, where: Where) -> set[int]:
     return {at for at, id in enumerate(table["id"].to_pylist()) if id in chosen} & rows
 
 
+def picked_verdicts(run: MarkedRun, left_out: set[int], criterion: str | None) -> set[str | None]:
+    """The automatic verdicts of which a filter keeps only some rows, so that their marks are no random sample."""
+    verdicts = automatic_verdicts(run.stored, criterion)
+    drawn = {
+        row
+        for output in run.marked_outputs
+        if any(mark.sampled and mark.run == run.info.id for mark in output.marks(criterion))
+        for row in output.rows
+    }
+    return {verdicts[row] for row in left_out - drawn}
+
+
 class Marker:
     """Makes one person's marks on a run, on whole outputs or on one criterion."""
 

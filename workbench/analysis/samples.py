@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from workbench.analysis.marking import MarkedOutput
 from workbench.analysis.review import automatic_verdicts
 from workbench.analysis.runs import MarkedRun
+from workbench.analysis.statistics import Floats
 from workbench.store.marks import Mark, read_marks
 from workbench.store.run_store import list_runs
 
@@ -21,7 +24,7 @@ class Stratum(NamedTuple):
 
     rows: int
     marked: int
-    passed: int
+    passed: float
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Sample:
 
     sizes: dict[str, int]
     drawn: dict[str, list[MarkedOutput]]
+    is_rescored: bool = False
 
     @property
     def size(self) -> int:
@@ -59,7 +63,27 @@ class Sample:
             if name == "error" or self.is_whole(name):
                 yield Stratum(rows, rows, min(rows, sum(len(output.rows) for output in passed)))
             else:
-                yield Stratum(rows, len(outputs), len(passed))
+                weighted = zip(outputs, self.weights(name), strict=True)
+                yield Stratum(rows, len(outputs), sum(w for output, w in weighted if output.verdict(criterion)))
+
+    def weights(self, name: str) -> list[float]:
+        """Of the drawn outputs, with a mean of 1: the rows that each stands for, over the chance of drawing it.
+
+        Rows are drawn, so an output that several repeats share comes up sooner. The share of rows that was drawn is
+        that at which the outputs stand for all the rows.
+        """
+        from scipy.optimize import brentq
+
+        rows, size = np.array([len(output.rows) for output in self.drawn[name]], float), self.sizes[name]
+        if len(set(rows)) < 2 or rows.sum() > size:
+            return [1.0] * len(rows)
+
+        def stood_for(share: float) -> Floats:
+            chance: Floats = 1 - (1 - share) ** rows
+            return rows / chance
+
+        weights = stood_for(brentq(lambda share: stood_for(share).sum() - size, 1e-12, 1))
+        return list(weights / weights.mean())
 
     def is_whole(self, name: str) -> bool:
         return sum(len(output.rows) for output in self.drawn.get(name, ())) >= self.sizes.get(name, 1)
@@ -89,7 +113,9 @@ def samples_in(
     for output in agreed:
         for mark in {mark.run: mark for mark in output.marks(criterion) if mark.sampled}.values():
             if mark.run != run.info.id and (draw := _draw_of(run, mark)):
-                others.setdefault(mark.run, Sample(draw[1], {})).drawn.setdefault(draw[0], []).append(output)
+                others.setdefault(mark.run, Sample(draw[1], {}, is_rescored=True)).drawn.setdefault(draw[0], []).append(
+                    output
+                )
     return [own, *(sample for id, sample in others.items() if _stands_for(run, id, sample, criterion))]
 
 

@@ -1,6 +1,7 @@
 """How far a run's automatic verdicts can be trusted, and whether another rubric would do better."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -27,9 +28,8 @@ class Calibration:
     >>> calibration.true_positive_rate, calibration.true_negative_rate, calibration.corrected_rate
     """
 
-    def __init__(self, run: MarkedRun, criterion: str | None, scoring: Scoring) -> None:
-        self._found = found = Calibrated(run, criterion)
-        self._scoring = scoring
+    def __init__(self, found: Calibrated, scoring: Scoring) -> None:
+        self._found, self._scoring = found, scoring
         good, bad = found.rates
         self.true_positive_rate = good.rate if good else None
         """The share of good outputs that pass. Each mark is weighted by the chance that it was drawn with."""
@@ -74,7 +74,9 @@ class Calibration:
         part = run.stored.rows([row for output in outputs for row in output.rows])
         retrials = Retrials(run.store.folder, part, self._scoring(rubric), progress)
         tried = run.stored.with_results(run.stored.table, retrials.graded(part.results(), retrials.cases))
-        return Rejudged(self, Calibration(MarkedRun(run.store, tried), self._found.criterion, self._scoring), rubric)
+        samples = [replace(sample, is_rescored=True) for sample in self._found.samples]
+        after = Calibrated(MarkedRun(run.store, tried), self._found.criterion, samples)
+        return Rejudged(self, Calibration(after, self._scoring), rubric)
 
     def __repr__(self) -> str:
         return views.text(self._found)

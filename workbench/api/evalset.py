@@ -174,7 +174,7 @@ class EvalSet:
         """
         options = FileOptions(encoding, sheet, header)
         with without_collection():
-            found = reading.read(source, columns, options, key=self._store.folder.placeholder_key)
+            found = reading.read(source, columns, options, into=self._store)
             cases = attachments.all_attached(self._store.folder, found.cases, found.place)
             plan = edits.import_plan(self._store, cases, found.exported_from, found.fields, found.tabular)
             changes = self._store.change("extend", plan)

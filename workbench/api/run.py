@@ -307,9 +307,10 @@ class Run:
 
     def calibration(self, criterion: str | None = None) -> Calibration:
         """How well the automatic verdicts, or one criterion's, agree with the marks, and the corrected pass rate."""
+        from workbench.analysis.calibration import Calibrated
         from workbench.api.calibration import Calibration
 
-        return Calibration(self._run, criterion, self._scoring)
+        return Calibration(Calibrated(self._run, criterion), self._scoring)
 
     def gate(
         self,

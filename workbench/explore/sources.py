@@ -40,7 +40,7 @@ _AFTER = (
 
 def read_pool(store: CaseStore, pool: Any, columns: Mapping[str, Any] | None = None) -> list[Case]:
     name = Path(pool).name if isinstance(pool, str | os.PathLike) else "logs"
-    found = reading.read(pool, columns, scored=False, key=store.folder.placeholder_key)
+    found = reading.read(pool, columns, scored=False, into=store)
     for notice in found.notices:
         tell(notice)
     if not (rows := found.cases):

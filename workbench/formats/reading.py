@@ -1,7 +1,6 @@
 """Turns a Table into validated cases: all of them, or one error that lists every problem."""
 
 import re
-import secrets
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -15,7 +14,8 @@ from workbench.cases.results import FOR_A_COLLEAGUE, MARK_SHAPES, METRIC, RESULT
 from workbench.cases.schema import CRITERIA, FIELDS, SENT, Case, check_whole, clean_fields, clean_value
 from workbench.errors import Interface, WorkbenchError
 from workbench.formats import advice, mapping, paths, shapes, sources, tools
-from workbench.formats.logs.reading import is_log, read_log
+from workbench.formats.logs.personal import Placeholders
+from workbench.formats.logs.reading import Destination, NoSet, is_log, read_log
 from workbench.formats.logs.records import log_in
 from workbench.formats.mapping import Columns, Layout
 from workbench.formats.shapes import compound_columns
@@ -29,6 +29,7 @@ _SHOWS_ORDER = {
 }
 """By whether the day comes first."""
 _OF_A_RUN = (*RESULT_SHAPES, *MARK_SHAPES, *FOR_A_COLLEAGUE, "match")
+_NO_SET = NoSet()
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -54,18 +55,16 @@ def read(
     columns: Columns = None,
     options: FileOptions = AUTOMATIC,
     scored: bool = True,
-    key: Callable[[], bytes] = secrets.token_bytes,
+    into: Destination = _NO_SET,
 ) -> Reading:
-    """`scored` is false for a pool, which is not expected to have criteria. `key` is for a log's placeholders."""
+    """`scored` is false for a pool, which is not expected to have criteria."""
     named = [column for given in mapping.asked_for(columns).values() for column in given]
-    return interpret(sources.load(source, named, options), columns, scored, key)
+    return interpret(sources.load(source, named, options), columns, scored, into)
 
 
-def interpret(
-    table: Table, columns: Columns = None, scored: bool = True, key: Callable[[], bytes] = secrets.token_bytes
-) -> Reading:
+def interpret(table: Table, columns: Columns = None, scored: bool = True, into: Destination = _NO_SET) -> Reading:
     if not columns and is_log(table):
-        found = read_log(log_in(table), None, key)
+        found = read_log(log_in(table), None, into)
         notice = f"{table.name} is a log, so each case is what began a conversation. import_traces keeps the rest too."
         return Reading(list(found.cases.values()), {}, [notice, *found.notices], tabular=True, fields=["input"])
     table, asked = replace(table, columns=dict(table.columns), notices=list(table.notices)), mapping.asked_for(columns)
@@ -108,16 +107,27 @@ def interpret(
     problems += _faults(table, cases)
     refuse(table.name, [f"{table.place(at)}: {problem}" for at, problem in sorted(set(problems))])
     notices = table.notices + _unsupported(table, cases)
+    if layout.fields["input"] in compound and any(map(shapes.is_answered, table.columns[layout.fields["input"]])):
+        cases = _without_details(cases, Placeholders(into.placeholder_key), notices)
     if not (table.own or table.in_memory):
         notices += _empty(table, cases) + _repeated(cases)
     if scored and not table.own and (table.cells or not table.in_memory):
         spare = [column for column in layout.gathered["meta"] if column not in chain.from_iterable(asked.values())]
         notices += [] if tool else advice.on_unsent(table, spare)
         if not any(case.get(name) is not None for case in cases for name in CRITERIA):
-            notices += advice.on_missing_criteria(table, [*spare, *filter(None, [layout.fields.get("category")])])
+            guessed = [] if "category" in asked else filter(None, [layout.fields.get("category")])
+            notices += advice.on_missing_criteria(table, [*spare, *guessed])
     fed.pop(mapping.NO_INPUT, None)
     tabular = table.cells or not table.in_memory
     return Reading(cases, fed, notices, tool, tabular, list(layout.fields), version, table.place)
+
+
+def _without_details(cases: list[Case], hide: Placeholders, notices: list[str]) -> list[Case]:
+    """Chats that hold their replies were really had, so they may have customers' details."""
+    hidden = [{name: cell if name == "files" else hide.within(cell) for name, cell in case.items()} for case in cases]
+    if any(hide.seen.values()):
+        notices.append(f"{hide.notice()} To keep them, use import_traces with redact=False.")
+    return hidden
 
 
 def _with_paths(case: Case, table: Table) -> Case:

@@ -73,6 +73,12 @@ def chat(turns: Sequence[dict[str, Any]]) -> Case:
     return {"input": content, "history": plain[:last], **sent, **reply}
 
 
+def is_answered(cell: Any) -> bool:
+    """It is a chat that goes on after the user's last turn."""
+    turns = unpacked(cell)
+    return is_chat(turns) and turns[-1]["role"] in ("assistant", "tool")
+
+
 def request(cell: Any, as_text: bool) -> Case:
     """What an input's cell holds if that is a chat, or an object with the question in it. Otherwise nothing."""
     value = cell if as_text else unpacked(cell)

@@ -27,7 +27,7 @@ def import_log(
 ) -> StoredRun:
     log, sample = open_log(source), None if sample is None else at_least_one("sample", sample)
     name = name_for((Path(log.name).stem if log.size else "log").removesuffix(".jsonl") if name is None else name, ())
-    found = read_log(log, columns, store.folder.placeholder_key, redact, sample, store.current())
+    found = read_log(log, columns, store, redact, sample)
     for notice in found.notices:
         tell(notice)
     new = {id: case for id, case in found.cases.items() if id not in store.current()}
@@ -75,13 +75,18 @@ def _stored(store: CaseStore, name: str, log: str, trials: Sequence[Trial]) -> S
 
 
 def _mark(store: CaseStore, run: StoredRun, found: Logged, by: str) -> None:
-    given = {(mark.id, mark.key) for mark in marks.read_marks(store.folder) if mark.by == by}
-    rows = enumerate(zip(run.table["id"].to_pylist(), run.table["repeat"].to_pylist(), strict=True))
-    verdicts = {row: (id, repeat, found.conversations[id][repeat].passed) for row, (id, repeat) in rows}
-    judged = [row for row, (_, _, passed) in verdicts.items() if passed is not None]
-    new = []
+    """Conversations that are the same word for word are one output. Two verdicts on one are a dispute."""
+    ids, repeats = run.table["id"].to_pylist(), run.table["repeat"].to_pylist()
+    verdicts = [found.conversations[id][repeat].passed for id, repeat in zip(ids, repeats, strict=True)]
+    judged = [row for row, passed in enumerate(verdicts) if passed is not None]
+    outputs: dict[tuple[str, str], dict[bool | None, int]] = {}
     for row, key in zip(judged, marks.keys_of(run, judged), strict=True):
-        id, repeat, passed = verdicts[row]
-        if (id, key) not in given:
-            new.append(marks.Mark(id, passed, key, run.info.id, repeat, disk.now(), by=by))
+        outputs.setdefault((ids[row], key), {}).setdefault(verdicts[row], repeats[row])
+    standing = {(mark.id, mark.key, mark.by): mark.passed for mark in marks.read_marks(store.folder)}
+    new = [
+        marks.Mark(id, passed, key, run.info.id, repeat, disk.now(), by=author)
+        for (id, key), given in outputs.items()
+        for author, (passed, repeat) in zip((by, f"{by}, again"), (*given.items(), (None, 0)), strict=False)
+        if standing.get((id, key, author)) != passed
+    ]
     marks.add_marks(store.folder, new)

@@ -46,6 +46,9 @@ class CaseStore:
         self._listeners: list[WeakMethod[Callable[[], None]]] = []
         self._load()
 
+    def placeholder_key(self) -> bytes:
+        return self.folder.placeholder_key()
+
     def current(self) -> Records:
         """Every record by id, retired ones too. Hold `folder.threads` while iterating."""
         with self.folder.threads:

@@ -10,7 +10,7 @@ from traitlets import List
 
 from workbench.analysis.marking import Opinion
 from workbench.analysis.regressions import make_case
-from workbench.analysis.review import Marker, review_order, rows_where
+from workbench.analysis.review import Marker, picked_verdicts, review_order, rows_where
 from workbench.analysis.runs import MarkedRun
 from workbench.cases.cells import to_typed
 from workbench.cases.matching import with_match
@@ -45,9 +45,9 @@ class Review:
         self._store, self._run, self._sheet = store, run, Sheet(store)
         self._marked, self._marker = MarkedRun(store, run), Marker(store.folder, run, by, criterion)
         wanted = rows_where(self._marked, where)
-        self._order = [position for position in review_order(self._marked, criterion) if position in wanted]
-        # The rows of one verdict are still drawn at random. Any other filter picks them.
-        self._is_random = not where or (isinstance(where, Mapping) and set(where) == {"status"} and not criterion)
+        order = review_order(self._marked, criterion)
+        self._order = [position for position in order if position in wanted]
+        self._picked = picked_verdicts(self._marked, set(order) - wanted, criterion)
         self._labels: dict[str, None] = {}
 
     @property
@@ -72,10 +72,11 @@ class Review:
     def reach(self, position: int | None) -> None:
         """The draw has come to an output, or to its end. The marks that it passed on the way join the sample."""
         given = {at: said for at, said in self._mine().items() if said.passed is not None}
-        if position in given or not self._is_random:
+        if position in given:
             return
         passed = self._order if position is None else self._order[: self._order.index(position)]
-        joining = {id(given[at]): at for at in passed if at in given and not self._is_drawn(given[at])}.values()
+        marked = (at for at in passed if at in given and self._is_random(at))
+        joining = {id(given[at]): at for at in marked if not self._is_drawn(given[at])}.values()
         add_marks(
             self._store.folder, [self._marker.verdict(at, given[at].passed, given[at].note, True) for at in joining]
         )
@@ -89,7 +90,8 @@ class Review:
         was_picked = said is not None and said.passed is not None and not self._is_drawn(said)
         written = note if note or (said and said.note) else None
         add_marks(
-            self._store.folder, [self._marker.verdict(position, passed, written, self._is_random and not was_picked)]
+            self._store.folder,
+            [self._marker.verdict(position, passed, written, self._is_random(position) and not was_picked)],
         )
 
     def note(self, position: int, note: str) -> None:
@@ -108,6 +110,9 @@ class Review:
             if said.by in (None, self._marker.by)
             for row in output.rows
         }
+
+    def _is_random(self, position: int) -> bool:
+        return self._marker.verdicts[position] not in self._picked
 
     def _is_drawn(self, said: Opinion) -> bool:
         return any(mark.sampled and mark.run == self._run.info.id for mark in said.marks)

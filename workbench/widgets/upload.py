@@ -82,7 +82,7 @@ class Upload(Form):
         for column in table.columns:
             for name in filter(None, values.get(f"column {column}", "").split(" and ")):
                 asked.setdefault(name, []).append(column)
-        self._found = reading.interpret(table, asked, key=self._store.folder.placeholder_key)
+        self._found = reading.interpret(table, asked, into=self._store)
         found = replace(self._found, cases=attachments.named(self._found.cases, self._found.place, self._store.folder))
         how = found.exported_from, found.fields, found.tabular, Interface.UPLOAD
         plan, current = edits.import_plan(self._store, found.cases, *how), self._store.current()

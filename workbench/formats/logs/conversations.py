@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from workbench.cases import messages, replies, values
@@ -10,6 +11,7 @@ from workbench.cases.messages import Message, Turn
 from workbench.cases.schema import Case
 
 _SHARE_GPT = {"human": "user", "gpt": "assistant", "model": "assistant", "bot": "assistant"}
+_ASKED_IN = ("messages", "input", "body", "question", "query", "prompt", "message")
 
 
 @dataclass
@@ -41,7 +43,7 @@ def joined(logged: Sequence[Conversation]) -> list[Conversation]:
         whole[place] = later
         if later.session is None:
             continue
-        ends = [values.digest([later.session, later.id])]
+        ends = [values.digest(later.session)]
         for message in later.messages:
             ends.append(values.digest([ends[-1], _gist(message)]))
         if waiting := next((open_ends[end] for end in reversed(ends[:-1]) if open_ends.get(end)), None):
@@ -73,9 +75,9 @@ def asked(request: Any) -> list[Turn]:
         return list(_plain(request))
     if isinstance(request, Mapping):
         if request.keys() == {"args", "kwargs"}:
-            given = [*request["args"], *request["kwargs"].values()]
-            return asked(given[0] if len(given) == 1 else request["kwargs"] or given)
-        if name := next((name for name in ("messages", "input", "body") if request.get(name)), None):
+            worded = (each for each in request["args"] if isinstance(each, str | list | Mapping))
+            return asked(next(worded, request["kwargs"] or None))
+        if name := next((name for name in _ASKED_IN if request.get(name)), None):
             system = request.get("system") or request.get("instructions")
             return [*([{"role": "system", "content": system}] if system else []), *asked(request[name])]
         request = next(iter(request.values())) if len(request) == 1 else request
@@ -99,7 +101,24 @@ def answered(response: Any) -> tuple[list[Turn], dict[str, Any]]:
             return list(_plain(given.get("output") or ())), usage
         if given.get("role") == "assistant":
             return [dict(given)], usage
+        if is_turns(given.get("messages")):  # LangGraph gives the whole conversation back.
+            later = takewhile(lambda turn: not _is_users(turn), reversed(list(_plain(given["messages"]))))
+            return list(later)[::-1], usage
+        if error_in(given):
+            return [], {}
     return ([] if response in (None, "") else [{"role": "assistant", "content": values.text(response)}]), {}
+
+
+def error_in(response: Any) -> str | None:
+    """What a provider said in place of a reply."""
+    match unpacked(response):
+        case {"error": {"message": str(message)}} | {"body": {"error": {"message": str(message)}}}:
+            return message
+    return None
+
+
+def _is_users(turn: Turn) -> bool:
+    return turn.get("role", turn.get("type")) in ("user", "human")
 
 
 def read(turns: Sequence[Turn]) -> tuple[Message, ...]:
@@ -122,7 +141,10 @@ def _plain(turns: Iterable[Any]) -> Iterator[Turn]:
                 yield {"role": "assistant", "content": [turn]}
             case {"type": "function_call_output"}:
                 yield {"role": "tool", "tool_call_id": turn.get("call_id"), "content": turn.get("output")}
-            case {"type": "reasoning"}:
+            case {"type": str(kind)} if kind.endswith("_call"):  # One of the provider's own tools.
+                call = {"id": turn.get("id"), "name": turn.get("name") or kind.removesuffix("_call")}
+                yield {"role": "assistant", "content": [call | {"type": "tool_use", "input": turn.get("action") or {}}]}
+            case {"type": "reasoning" | "mcp_list_tools"}:
                 continue
             case {"role": str(role), "parts": list(parts)}:
                 role = "user" if role == "tool" else _SHARE_GPT.get(role, role)

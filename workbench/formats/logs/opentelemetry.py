@@ -14,12 +14,15 @@ _CALLS = ("chat", "text_completion", "generate_content")
 
 def spans_in(place: str, record: Mapping[str, Any]) -> Iterator[Span] | None:
     """None if the record is not OpenTelemetry's."""
-    if "attributes" in record and ("spanId" in record or "trace_id" in (unpacked(record.get("context")) or ())):
-        return iter([_span(place, record)])
-    if not (resources := record.get("resourceSpans") or record.get("batches") or ("scopeSpans" in record and [record])):
-        return None
-    scopes = (scope for resource in resources for scope in resource.get("scopeSpans", ()))
-    return (_span(place, span) for scope in scopes for span in scope.get("spans", ()))
+    if "attributes" in record:
+        context = unpacked(record.get("context"))
+        if "spanId" in record or (isinstance(context, Mapping) and "trace_id" in context):
+            return iter([_span(place, record)])
+    match record.get("resourceSpans") or record.get("batches") or [record]:
+        case [{"scopeSpans": _} | {"resource": {"attributes": _}}, *_] as resources:
+            scopes = (scope for resource in resources for scope in resource.get("scopeSpans", ()))
+            return (_span(place, span) for scope in scopes for span in scope.get("spans", ()))
+    return None
 
 
 def _span(place: str, given: Mapping[str, Any]) -> Span:

@@ -21,15 +21,28 @@ _NOUNS = {
     "phone": ("phone number", "phone numbers"),
     "card": ("card number", "card numbers"),
 }
+_LETTER = r"[^\W\u2e80-\ud7ff]"
+"""Chinese, Japanese and Korean are left out, since they put no space beside a detail."""
+_AS_TYPED = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014", "-") | dict.fromkeys("\u00a0\u202f", " "))
 # A tool's result may be JSON text, in which a detail can follow an escaped line break.
-_EMAIL = re.compile(r"(?:(?<=\\[nrt])|(?<![\w.+%\\-]))\w[\w.+%'-]{0,63}@(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}")
-_NUMBERS = re.compile(r"(?:(?<=\\[nrt])|(?<![\w+]))[+(]{0,2}\d(?:[ \u00a0()./-]{0,3}\d){7,200}")
-_CARD = re.compile(r"(?<![\d.])(?:\d{13,19}|\d{4}([ \u00a0-])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?!\d)")
+_EMAIL = re.compile(
+    rf"(?:(?<=\\[nrt])|(?<![.+%\\-])(?<!{_LETTER})){_LETTER}(?:{_LETTER}|[.+%'-]){{0,63}}"
+    rf"@(?:[\w-]{{1,63}}\.){{1,8}}(?:(?![\d_]){_LETTER}){{2,24}}"
+)
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
+_NUMBERS = re.compile(
+    rf"(?:(?<=\\[nrt])|(?<!\+)(?<!{_LETTER}))[+(]{{0,2}}\d(?:[ \u00a0\u202f\u2010-\u2014()./-]{{0,3}}\d){{7,200}}"
+)
+_DATE_OR_DECIMAL = re.compile(
+    r"(?<![\d+./-])(?:[0-3]?\d([./-])[0-3]?\d\1(?:19|20)\d\d|(?:19|20)\d\d-[01]\d-[0-3]\d)(?!\d)"
+    r"|\+\d{1,3}\.\d{1,8}(?![\d.-])"
+)
+_CARD = re.compile(r"(?<![\d.])(?:\d{13,19}|\d{4}\D{1,3}(?:\d{4}\D{1,3}\d{4}\D{1,3}\d{4}|\d{6}\D{1,3}\d{4,5}))(?!\d)")
 _ISSUED = re.compile(
     r"4\d{12}(\d{3}){0,2}|(5[1-5]|2[2-7])\d{14}|3[47]\d{13}|3(0[0-5]|[689]\d)\d{11}"
     r"|(6011|65\d\d|64[4-9]\d|62\d\d|35\d\d)\d{12,15}"
 )
-_AMERICAN = re.compile(r"(?<![\d+.-])(?:1[ .-]?)?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}(?![.-]?\d)")
+_AMERICAN = re.compile(r"(?<![\d+.-])(?:1[ .-]?)?(?:\([2-9]\d\d\) ?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4}(?![.-]?\d)")
 _REGIONS = ("GB", "DE", "FR", "NL", "IN", "AU", "JP")
 """Whose numbers are also known without a country code. They all begin with 0."""
 _OURS = "@example.invalid"
@@ -76,7 +89,7 @@ class Placeholders:
         return f"The log has {seen} Names and street addresses remain, so read the cases before you commit them."
 
     def _email(self, found: re.Match[str]) -> str:
-        if found[0].endswith(_OURS):
+        if found[0].lower().endswith((_OURS, *_PICTURES)):
             return found[0]
         letters = self._random("email", found[0].lower(), 10)
         return "person-" + "".join(string.ascii_lowercase[n % 26] for n in letters) + _OURS
@@ -150,7 +163,8 @@ def _refilled(form: str, digits: str) -> str:
 def _phones(text: str) -> list[tuple[int, int, int]]:
     """Where each starts and ends, and how many of its first digits are a prefix. Bare digits are taken for an id."""
     found: list[tuple[int, int, int]] = []
-    for start, end, kept in _possible_phones(text):
+    rest = _DATE_OR_DECIMAL.sub(lambda other: ";" * len(other[0]), text.translate(_AS_TYPED))
+    for start, end, kept in _possible_phones(rest):
         if not text[start:end].isdecimal() and not any(start < other[1] and other[0] < end for other in found):
             found.append((start, end, kept))
     return sorted(found)

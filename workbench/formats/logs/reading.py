@@ -4,7 +4,8 @@ import heapq
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any
+from secrets import token_bytes
+from typing import Any, Protocol
 
 from workbench.cases import messages
 from workbench.cases.answers import Answer
@@ -39,6 +40,22 @@ class Logged:
     notices: list[str] = field(default_factory=list)
 
 
+class Destination(Protocol):
+    """The set that a log is read for. A log's ids may happen to be those of its cases."""
+
+    def current(self) -> Mapping[str, Case]: ...
+
+    def placeholder_key(self) -> bytes: ...
+
+
+class NoSet:
+    def current(self) -> Mapping[str, Case]:
+        return {}
+
+    def placeholder_key(self) -> bytes:
+        return token_bytes()
+
+
 def is_log(table: Table) -> bool:
     """A file of plain chats, or one with criteria, is a file of cases: the last turn of each is what to answer."""
     meant = {ALIASES.get(spelled(name)) for name in table.columns}
@@ -49,23 +66,21 @@ def is_log(table: Table) -> bool:
             return True
         if isinstance(request := unpacked(row.get("request")), Mapping) and "messages" in request:
             return True
-    columns = (cells for cells in table.columns.values() if len(cells) and is_chat(unpacked(cells[0])))
+    columns = (
+        cells
+        for name, cells in table.columns.items()
+        if len(cells)
+        and is_chat(unpacked(cells[0]))
+        and not ("input" in meant and ALIASES.get(spelled(name)) == "history")
+    )
     return any(is_chat(chat := unpacked(cell)) and uses_tools(chat) for cells in columns for cell in cells)
 
 
-def read_log(
-    log: Log,
-    columns: Columns,
-    key: Callable[[], bytes],
-    redact: Redact = True,
-    sample: int | None = None,
-    known: Mapping[str, Case] = {},
-) -> Logged:
-    """`known` are the set's cases, whose ids a log's own may happen to share."""
+def read_log(log: Log, columns: Columns, into: Destination, redact: Redact = True, sample: int | None = None) -> Logged:
     if sample is None and log.size > MAX_BYTES:
         raise WorkbenchError(f"{log.name} is over 1 GB. Import some of it, such as with sample=1000.")
-    rows, found = RowReader(columns), Logged()
-    hide, blank, secrets = Placeholders(key, redact), Placeholders(None, redact), Secrets()
+    rows, found, known = RowReader(columns), Logged(), into.current()
+    hide, blank, secrets = Placeholders(into.placeholder_key, redact), Placeholders(None, redact), Secrets()
     for conversation in _conversations(log, rows, sample, found.notices):
         hidden = _within(conversation, lambda data: hide.within(secrets.mask_data(data)))
         case = _opening(hidden) | hidden.fields
@@ -115,7 +130,7 @@ def _derived_id(conversation: Conversation, case: Case, blank: Placeholders, own
         return derive_id({"input": own})
     if (opening := _opening(conversation)).items() <= case.items():
         return derive_id(case)
-    return derive_id({"input": digest(blank.within([opening, messages.written(conversation.messages)]))})
+    return derive_id(blank.within(opening))
 
 
 def _within(conversation: Conversation, change: Callable[[Any], Any]) -> Conversation:

@@ -1,11 +1,12 @@
 """A log that has a conversation, or one request and its reply, in each row."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from workbench.cases import values
 from workbench.cases.cells import from_cell, unpacked
+from workbench.cases.messages import Turn
 from workbench.cases.schema import FIELDS, SENT, Case, clean_value
 from workbench.errors import WorkbenchError, nearest
 from workbench.formats.logs import conversations
@@ -74,7 +75,7 @@ class RowReader:
         turns = conversations.asked({"system": cells.get("system"), "messages": cells["messages"]})
         is_whole_reply = layout.get("output") == ["choices"]
         reply, usage = conversations.answered(row if is_whole_reply else cells.get("output"))
-        if turns[-len(reply) :] == reply or (turns and turns[-1].get("role") == "assistant" and not usage):
+        if turns[-len(reply) :] == reply or (not usage and _has_replied(turns, reply)):
             reply = []  # The column only repeats how the conversation ends.
         found = Conversation(place, conversations.read([*turns, *reply]), passed=verdict_in(cells.get("passed")))
         own_usage = unpacked(cells.get("usage"))
@@ -85,12 +86,13 @@ class RowReader:
             found.seconds = _amount(cells, "latency") / (1000 if spelled(layout["latency"][0]).endswith("_ms") else 1)
         if "context" in cells:
             found.context = passages if isinstance(passages := unpacked(cells["context"]), list) else [passages]
-        if cells.get("error") and not reply:
-            found.error = values.text(cells["error"])
+        if not reply and (error := cells.get("error") or conversations.error_in(cells.get("output"))):
+            found.error = values.text(error)
         is_a_request = bool(reply) and found.passed is None
-        found.session = "" if is_a_request else None
         if "id" in cells and ("id" in self.asked or not (is_a_request and len(turns) > 1)):
             found.id = values.name(cells["id"])
+        if is_a_request:  # An id that nobody named may be the request's own.
+            found.session = (found.id or "") if "id" in self.asked else ""
         found.fields = _fields(row, layout)
         return found
 
@@ -112,6 +114,16 @@ class RowReader:
             self._seen |= dict.fromkeys(keys)
             self.unused |= {key: None for key in keys if not any(key in own for own in layout.values())}
         return self._layouts[keys]
+
+
+def _has_replied(turns: Sequence[Turn], reply: Sequence[Turn]) -> bool:
+    """An assistant's last turn that breaks off, such as "{", was written for the model to carry on."""
+    if not turns or turns[-1].get("role") != "assistant":
+        return False
+    last, given = (turn.get("content") for turn in (turns[-1], (reply or turns)[-1]))
+    if not (isinstance(last, str) and isinstance(given, str)):
+        return True
+    return given.strip() in last or last.rstrip().endswith((".", "!", "?"))
 
 
 def _amount(cells: Mapping[str, Any], name: str) -> float:

@@ -41,16 +41,21 @@ def moment(written: Any) -> float:
     return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
+def _extent(call: Span) -> tuple[int, int]:
+    return len(call.asked), sum(len(message.text or "") for message in conversations.read(call.answered))
+
+
 def conversation_in(spans: Sequence[Span]) -> Conversation | None:
     """None if no words were recorded.
 
-    Of several calls, such as one to route and one to answer, it is the longest. Where the root span says what the
-    user wrote and was told, those stand in for the prompt that the application made and the model's last words.
+    Of several calls, such as one to route, one to answer and one to check, it is that with the most messages, and
+    then the longest reply. Where the root span says what the user wrote and was told, those stand in for the prompt
+    that the application made and the model's last words.
     """
     spans = sorted(spans, key=lambda span: span.start)
     calls = [span for span in spans if span.is_call and span.asked]
     root = next((span for span in spans if span.is_root and span.asked and not span.is_call), None)
-    if (main := max(reversed(calls), key=lambda span: len(span.asked), default=root)) is None:
+    if (main := max(reversed(calls), key=_extent, default=root)) is None:
         return None
     told = conversations.read([*main.asked, *main.answered])
     if root and root is not main:
