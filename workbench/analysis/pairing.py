@@ -152,8 +152,8 @@ def pair(before: Side, after: Side, on: str) -> Pairs:
 
 def _edits(before: pa.Table, old: Ints, after: pa.Table, new: Ints) -> dict[int, list[str]]:
     edits: dict[int, list[str]] = {}
-    for name in TESTED:
-        a, b = before.select([name]).take(old), after.select([name]).take(new)
+    for name in (name for name in TESTED if any(t[name].null_count < t.num_rows for t in (before, after))):
+        a, b = columns.taken(before.select([name]), old.tolist()), columns.taken(after.select([name]), new.tolist())
         same = holds(pc.equal(a[name], b[name])) | holds(pc.and_(a[name].is_null(), b[name].is_null()))
         unlike = np.flatnonzero(~same)
         # Unlike text may still be the same JSON, with its keys in another order.

@@ -79,8 +79,7 @@ class Sample:
             return [1.0] * len(rows)
 
         def stood_for(share: float) -> Floats:
-            chance: Floats = 1 - (1 - share) ** rows
-            return rows / chance
+            return np.asarray(rows / (1 - (1 - share) ** rows))
 
         weights = stood_for(brentq(lambda share: stood_for(share).sum() - size, 1e-12, 1))
         return list(weights / weights.mean())

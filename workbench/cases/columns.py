@@ -45,11 +45,20 @@ def nulls(size: int, shape: Shape) -> pa.Array:
     return pa.nulls(size, pa.type_for_alias(_ARROW.get(shape, "large_string")))
 
 
+def taken(table: pa.Table, rows: Sequence[int]) -> pa.Table:
+    """With no copy if they are all its rows in order, as they mostly are."""
+    import pyarrow as pa
+
+    positions = pa.array(rows, pa.int64())
+    return table if positions.equals(pa.arange(0, table.num_rows)) else table.take(positions)
+
+
 def to_rows(table: pa.Table, shapes: Mapping[str, Shape] = SHAPES) -> list[dict[str, Any]]:
     rows: list[dict[str, Any]] = [{} for _ in range(table.num_rows)]
+    present = dict(zip(table.column_names, table.columns, strict=True))
     for name, shape in shapes.items():
-        if name in table.column_names and table[name].null_count < table.num_rows:
-            for row, cell in zip(rows, _decoded(table[name], shape), strict=True):
+        if name in present and present[name].null_count < len(rows):
+            for row, cell in zip(rows, _decoded(present[name], shape), strict=True):
                 if cell is not None:
                     row[name] = cell
     return rows

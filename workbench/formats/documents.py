@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -26,13 +26,13 @@ _NUMBER = re.compile(r"0|-?[1-9]\d{0,30}|-?(?:0|[1-9]\d*)\.\d+(e[+-]\d+)?")
 def json_table(name: str, text: str) -> Table:
     """One document, or one a line, whatever the file's name says."""
     try:
-        document = json.loads(text if text.strip() else "[]")
+        document = json.loads("[]" if not text or text.isspace() else text)
     except json.JSONDecodeError as error:
-        lines = text.strip().split("\n", 1)
-        if error.msg == "Extra data" and lines[0].strip() == "{":  # As OpenTelemetry's console exporter writes them.
+        first = next(line.strip() for line in _lines(text) if line.strip())
+        if error.msg == "Extra data" and first == "{":  # As OpenTelemetry's console exporter writes them.
             places, rows = zip(*json_values(name, io.StringIO(text)), strict=True)
             return Table.of_rows(name, rows, places.__getitem__)
-        if error.msg == "Extra data" or (name.lower().endswith((".jsonl", ".ndjson")) and lines[0].strip() != "["):
+        if error.msg == "Extra data" or (name.lower().endswith((".jsonl", ".ndjson")) and first != "["):
             return _json_lines(name, text)
         raise WorkbenchError(f"Nothing was read from {name}: line {error.lineno}: {_not_json(error)}") from None
     except (RecursionError, ValueError) as error:
@@ -51,9 +51,18 @@ def json_table(name: str, text: str) -> Table:
     return _table(name, document, lambda key, _: lines_of(key))
 
 
+def _lines(text: str) -> Iterator[str]:
+    """StringIO would copy the text at four bytes a character."""
+    text, start = text.replace("\r\n", "\n").replace("\r", "\n"), 0
+    while (end := text.find("\n", start)) >= 0:
+        yield text[start:end]
+        start = end + 1
+    yield text[start:]
+
+
 def _json_lines(name: str, text: str) -> Table:
     rows, numbers, problems = [], [], []
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+    for number, line in enumerate(_lines(text), 1):
         try:
             if line := line.strip(" \t\n\ufeff"):
                 rows.append(_json_line(line))

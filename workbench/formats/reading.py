@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -216,7 +217,7 @@ def _cleaned(name: str, cells: Sequence[Any], clean: Callable[[str, Any], Any], 
     if set(map(type, cells)) <= {str, type(None)}:
         try:
             if name == "input":
-                "".join(filter(None, cells)).encode()
+                deque(map(str.encode, filter(None, cells)), 0)
                 return cells
             known = {cell: clean(name, cell) for cell in set(cells)}
             return list(map(known.__getitem__, cells))

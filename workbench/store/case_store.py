@@ -13,13 +13,12 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakMethod, WeakValueDictionary
 
-import msgspec
-
 from workbench.cases import columns
 from workbench.cases.schema import Case
 from workbench.cases.selection import HoldOut
 from workbench.cases.values import encode
 from workbench.store import disk, flushing, git, merging, records, waiting
+from workbench.store.checkpoint import Checkpoint, draft_files, read_checkpoint
 from workbench.store.folder import Folder
 from workbench.store.records import Records
 from workbench.store.versions import Snapshot
@@ -107,24 +106,45 @@ class CaseStore:
     def flush(self) -> None:
         """Bring cases.parquet and cases.jsonl up to date, and tell the open tables."""
         with self.folder.threads:
-            self.write_files()
-            flushing.unflushed.discard(self)
+            if self._needs_writing():
+                with self.folder.locked():
+                    self._sync_by_content(disk.digest_of(self.folder.cases_jsonl))
+                    if self._behind():
+                        self._write(jsonl=True)
+            flushing.unflushed.pop(self, None)
         self._listeners = [listener for listener in self._listeners if listener() is not None]
         for listener in self._listeners:
             if notify := listener():
                 notify()
 
-    def write_files(self) -> None:
+    def write_aside(self) -> bool:
+        """Bring the files up to date without holding up an edit. False if a change came in between."""
         with self.folder.threads:
-            if not self.folder.holds_a_set():  # Someone may have deleted it since the change.
-                return
-            self.current()
-            if self._behind() or self._has_waiting():
-                with self.folder.locked():
-                    self._jsonl_stamp = None  # Read it again: a quick edit of the same size can leave the stamp alone.
-                    self._sync()
-                    if self._behind():
-                        self._write(jsonl=True)
+            if not self._needs_writing():
+                return True
+            snapshot, state = self._snapshot(), self._state()
+        with disk.Drafts() as drafts:
+            written = draft_files(drafts, self.folder, snapshot, *state, jsonl=True)
+            found = disk.digest_of(self.folder.cases_jsonl)
+            if not self.folder.holds_a_set():
+                return True
+            with self.folder.locked():
+                self._sync_by_content(found)
+                if self._behind() and self._latest is snapshot and written.branch == git.branch_of(self.folder.path):
+                    self._publish(drafts, written, jsonl=True)
+                return not self._behind()
+
+    def _needs_writing(self) -> bool:
+        if not self.folder.holds_a_set():  # Someone may have deleted it since the change.
+            return False
+        self.current()
+        return self._behind() or self._has_waiting()
+
+    def _sync_by_content(self, digest: str | None) -> None:
+        """A quick edit of cases.jsonl that keeps its size can leave its stamp alone."""
+        if digest != self._jsonl_digest or self._has_waiting():
+            self._jsonl_stamp = None
+        self._sync()
 
     def listen(self, method: Callable[[], None]) -> None:
         self._listeners.append(WeakMethod(method))
@@ -153,12 +173,8 @@ class CaseStore:
         self._written, self._jsonl_digest = 0, ""
         self._written_on = git.branch_of(self.folder.path)
         self._checkpoint_stamp = disk.stamp(self.folder.checkpoint)
-        with suppress(FileNotFoundError, msgspec.DecodeError, ValueError):
-            head, *saved = msgspec.json.Decoder().decode_lines(self.folder.checkpoint.read_bytes())
-            if head["journal"] <= self.folder.journal.stat().st_size:
-                self._base = {record["id"]: record for record in saved}
-                self._written, self._jsonl_digest = head["journal"], head["jsonl"]
-                self._written_on = head.get("branch", self._written_on)
+        if saved := read_checkpoint(self.folder):
+            self._base, (self._written, self._jsonl_digest, self._written_on) = saved
         self._records, self._end = dict(self._base), self._written
         self._latest = self._held = None
         self._jsonl_stamp = None
@@ -181,9 +197,10 @@ class CaseStore:
         if jsonl is not None and jsonl != self._jsonl_stamp:
             self.folder.settings()  # A pull may have brought a newer format.
             file = self.folder.cases_jsonl
-            data = merging.without_conflicts(file, file.read_bytes(), self._base, save)
-            if (seen := sha1(data).hexdigest()) != self._jsonl_digest or self._has_waiting():
-                self._take_in(records.from_lines(data, file, self._base), seen, save)
+            if disk.digest_of(file) != self._jsonl_digest or self._has_waiting():
+                data = merging.without_conflicts(file, file.read_bytes(), self._base, save)
+                if (seen := sha1(data).hexdigest()) != self._jsonl_digest or self._has_waiting():
+                    self._take_in(records.from_lines(data, file, self._base), seen, save)
             self._jsonl_stamp = jsonl
         elif jsonl is None:
             elsewhere = self.folder.is_away or self._written_on != git.branch_of(self.folder.path)
@@ -236,20 +253,24 @@ class CaseStore:
         if self._held and any(("split" in record) != self._held.hides(record["id"]) for record in put):
             self._held = None
 
+    def _state(self) -> tuple[list[Case], Checkpoint]:
+        head = Checkpoint(self._end, self._jsonl_digest, git.branch_of(self.folder.path))
+        return list(self._records.values()), head
+
     def _write(self, jsonl: bool) -> None:
-        lines = records.to_lines(self._records.values())
+        with disk.Drafts() as drafts:
+            self._publish(drafts, draft_files(drafts, self.folder, self._snapshot(), *self._state(), jsonl), jsonl)
+
+    def _publish(self, drafts: disk.Drafts, written: Checkpoint, jsonl: bool) -> None:
         if self.folder.is_away and not jsonl:
             self.folder.cases_parquet.unlink(missing_ok=True)  # Nothing on this branch would keep it out of git.
         else:
-            disk.write_parquet(self.folder.cases_parquet, self._snapshot().table, {})
+            drafts.publish(self.folder.cases_parquet)
         if jsonl:
-            disk.replace(self.folder.cases_jsonl, lines)
-            self._jsonl_digest, self._jsonl_stamp = sha1(lines).hexdigest(), disk.stamp(self.folder.cases_jsonl)
-        disk.make_durable(self.folder.journal)
-        self._written_on = git.branch_of(self.folder.path)
-        head = {"journal": self._end, "jsonl": self._jsonl_digest, "branch": self._written_on}
-        disk.replace(self.folder.checkpoint, encode(head), b"\n", lines)
-        self._base, self._written = dict(self._records), self._end
+            drafts.publish(self.folder.cases_jsonl)
+            self._jsonl_digest, self._jsonl_stamp = written.jsonl, disk.stamp(self.folder.cases_jsonl)
+        drafts.publish(self.folder.checkpoint)
+        self._base, self._written, self._written_on = dict(self._records), written.journal, written.branch
         self._checkpoint_stamp = disk.stamp(self.folder.checkpoint)
         self._synced = (self._checkpoint_stamp, disk.stamp(self.folder.journal), self._jsonl_stamp)
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
+from hashlib import file_digest
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 from uuid import uuid4
 
 import msgspec
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 FORMAT = 2
+PORTION = 2**22
+"""Bytes that are encoded at a time, so that a large set is not in memory twice."""
 Stamp = tuple[int, ...] | None
 
 
@@ -57,29 +61,52 @@ def writing(path: Path) -> Iterator[None]:
         ) from error
 
 
-def replace(path: Path, *parts: bytes) -> None:
-    """Give the file new content, whole or not at all."""
-    draft = path.with_name(f".{uuid4().hex}.tmp")
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+class Drafts(ExitStack):
+    """New contents for some files. Each takes its file's place whole or not at all, and any other is deleted."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._drafts: dict[Path, Path] = {}
+
+    @contextmanager
+    def open(self, path: Path) -> Iterator[BinaryIO]:
+        draft = self._drafts[path] = path.with_name(f".{uuid4().hex}.tmp")
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
             with draft.open("wb") as file:
-                file.writelines(parts)
+                self.callback(draft.unlink, missing_ok=True)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+
+    def publish(self, path: Path) -> None:
+        with writing(path):
+            self._drafts.pop(path).replace(path)
 
 
-def write_parquet(path: Path, table: pa.Table, info: Mapping[str, Any]) -> None:
-    import pyarrow as pa
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    with Drafts() as drafts:
+        with drafts.open(path) as file:
+            yield file
+        drafts.publish(path)
+
+
+def replace(path: Path, *parts: bytes) -> None:
+    with replacing(path) as file:
+        file.writelines(parts)
+
+
+def write_parquet(file: BinaryIO, parts: Iterable[pa.Table], info: Mapping[str, Any], level: int = 1) -> None:
+    """There is at least one part. `level` is how hard to compress."""
     import pyarrow.parquet as pq
 
-    sink = pa.BufferOutputStream()
-    labelled = table.replace_schema_metadata({"workbench": encode({"format": FORMAT, **info})})
-    pq.write_table(labelled, sink, use_dictionary=False, write_statistics=False, write_page_checksum=True)
-    replace(path, sink.getvalue())
+    first = next(parts := iter(parts))
+    schema = first.schema.with_metadata({"workbench": encode({"format": FORMAT, **info})})
+    how = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
+    with pq.ParquetWriter(file, schema, compression="zstd", compression_level=level, **how) as writer:
+        for part in chain([first], parts):
+            writer.write_table(part, row_group_size=max(1, part.num_rows * PORTION // max(part.nbytes, PORTION)))
 
 
 @contextmanager
@@ -115,8 +142,14 @@ def append(path: Path, line: bytes, at: int) -> int:
     with writing(path), path.open("ab") as file:
         if file.tell() != at:
             file.truncate(at)
-        file.write(line + b"\n")
+        file.writelines((line, b"\n"))
     return at + len(line) + 1
+
+
+def digest_of(path: Path) -> str | None:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        return file_digest(file, "sha1").hexdigest()
+    return None
 
 
 def make_durable(path: Path) -> None:

@@ -6,7 +6,7 @@ A line of format 1 stays as it is until its case changes, so that branches from 
 It has `given` as an object, and `was`, the checksums of its earlier forms.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
@@ -18,6 +18,7 @@ import msgspec
 from workbench.cases.schema import FIELDS, Case, check_whole, clean_fields, derive_id
 from workbench.cases.values import decode, encode
 from workbench.errors import WorkbenchError, refuse_all
+from workbench.store.disk import PORTION
 from workbench.store.given import Given, is_packed
 
 Records = dict[str, Case]
@@ -78,6 +79,13 @@ def weight(record: Case | None) -> int:
 
 def version_name(total_weight: int) -> str:
     return blake2b(str(total_weight).encode(), digest_size=6).hexdigest()
+
+
+def portions(records: Sequence[Case]) -> Iterator[Sequence[Case]]:
+    """There is always one, even if it is empty."""
+    sample = records[:: len(records) // 20 + 1]
+    size = max(1, PORTION * len(sample) // len(encode(sample)))
+    return (records[start : start + size] for start in range(0, len(records) or 1, size))
 
 
 def to_lines(records: Iterable[Case]) -> bytes:

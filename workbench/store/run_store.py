@@ -22,7 +22,8 @@ from workbench.cases.selection import select
 from workbench.cases.values import encode, known_to_differ
 from workbench.errors import WorkbenchError, nearest
 from workbench.redaction import MASK
-from workbench.store import disk, versions
+from workbench.store import disk, pins, versions
+from workbench.store.case_store import open_store
 from workbench.store.folder import Folder
 from workbench.wording import count, tell
 
@@ -57,6 +58,8 @@ class RunInfo(msgspec.Struct, kw_only=True):
     finished: bool = False
     seconds: float | None = None
     rescored_from: str | None = None
+    is_shortened: bool = False
+    """The file is a pin, as pins.py describes."""
 
     @property
     def apart(self) -> list[str]:
@@ -99,11 +102,17 @@ class StoredRun:
 
     @cached_property
     def table(self) -> pa.Table:
-        return _with_every_column(disk.read_parquet(self.path))
+        return self._read()
 
     def slim(self, names: Sequence[str]) -> StoredRun:
         """The same run with only these columns read. The others are empty."""
-        return StoredRun(self.path, self.info, _with_every_column(disk.read_parquet(self.path, list(names))))
+        return StoredRun(self.path, self.info, self._read(list(names)))
+
+    def _read(self, names: list[str] | None = None) -> pa.Table:
+        table = disk.read_parquet(self.path, names)
+        return _with_every_column(
+            pins.whole(table, lambda: open_store(self.path.parents[1]).current()) if self.info.is_shortened else table
+        )
 
     def with_table(self, table: pa.Table) -> StoredRun:
         return StoredRun(self.path, self.info, table)
@@ -151,8 +160,9 @@ def _with_every_column(table: pa.Table) -> pa.Table:
     if "masked" not in table.column_names and "trace" in table.column_names:  # Format 1 left only the mask itself.
         found = (pc.match_substring(table[name], MASK) for name in ("output", "context", "trace"))
         table = table.append_column("masked", pc.if_else(reduce(pc.or_kleene, found), True, None))
+    present = set(table.column_names)
     for name, shape in (TESTED_SHAPES | RESULT_SHAPES).items():
-        if name not in table.column_names:
+        if name not in present:
             table = table.append_column(name, columns.nulls(table.num_rows, shape))
     return table
 
@@ -219,10 +229,10 @@ def full_runs(folder: Folder) -> list[StoredRun]:
 def pin(folder: Folder, run: StoredRun, active: Sequence[Case]) -> None:
     """Copy the run to where git sees it. An earlier pin of that name and split goes back among the local runs."""
     with folder.locked(), disk.writing(folder.pinned):
-        pins = [other for other in list_runs(folder) if other.info.name == run.info.name and is_pinned(folder, other)]
+        named = [other for other in list_runs(folder) if other.info.name == run.info.name and is_pinned(folder, other)]
         replaced = [
             other
-            for other in pins
+            for other in named
             if other.info.id != run.info.id and {other.info.split, run.info.split} != {"dev", "holdout"}
         ]
         for other in replaced:
@@ -235,11 +245,17 @@ def pin(folder: Folder, run: StoredRun, active: Sequence[Case]) -> None:
                     f"another name. To replace the pin anyway, first delete {folder.pinned / other.path.name}."
                 )
         folder.upgrade()
-        content = (run.path if run.path.exists() else folder.runs / run.path.name).read_bytes()
-        disk.replace(folder.pinned / run.path.name, content)
+        if not is_pinned(folder, run):
+            local = StoredRun(folder.runs / run.path.name, run.info) if not run.path.exists() else run
+            info = msgspec.to_builtins(run.info) | {"is_shortened": True}
+            with disk.replacing(folder.pinned / run.path.name) as file:
+                disk.write_parquet(file, [pins.shortened(local.table)], info, level=9)
         for other in replaced:
             folder.keep_out_of_git(folder.runs)
-            (folder.pinned / other.path.name).replace(folder.runs / other.path.name)
+            if (folder.runs / other.path.name).exists():
+                (folder.pinned / other.path.name).unlink()
+            else:
+                (folder.pinned / other.path.name).replace(folder.runs / other.path.name)
 
 
 def is_pinned(folder: Folder, run: StoredRun) -> bool:
@@ -304,7 +320,8 @@ def _settle(journal: Path, info: RunInfo, cases: pa.Table, results: Sequence[Res
             cases = cases.append_column("match", columns.to_array(rules, "json"))
         table = results_table(cases, results)
         run = StoredRun(journal.with_suffix(".parquet"), info, table)
-        disk.write_parquet(run.path, table, msgspec.to_builtins(info))
+        with disk.replacing(run.path) as file:
+            disk.write_parquet(file, [table], msgspec.to_builtins(info))
     journal.unlink(missing_ok=True)
     return run
 
@@ -315,8 +332,9 @@ def results_table(cases: pa.Table, results: Sequence[Result]) -> pa.Table:
 
     position = {id: index for index, id in enumerate(cases["id"].to_pylist())}
     results = sorted(sorted(results, key=attrgetter("repeat")), key=lambda result: position[result.id])
-    beside = cases.take(pa.array([position[result.id] for result in results], pa.int64()))
-    every = {name: beside[name] for name in TESTED_SHAPES if name in beside.column_names}
+    beside = columns.taken(cases, [position[result.id] for result in results])
+    present = set(beside.column_names)
+    every = {name: beside[name] for name in TESTED_SHAPES if name in present}
     every |= {
         name: columns.to_array(list(map(attrgetter(name), results)), shape) for name, shape in RESULT_SHAPES.items()
     }

@@ -36,7 +36,8 @@ class Snapshot:
         path = folder.versions / f"{self.version}.parquet"
         if not path.exists():
             folder.keep_out_of_git(folder.versions)
-            disk.write_parquet(path, self.table, {"version": self.version})
+            with disk.replacing(path) as file:
+                disk.write_parquet(file, [self.table], {"version": self.version})
 
 
 @dataclass(frozen=True)

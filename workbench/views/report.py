@@ -4,18 +4,20 @@ import gzip
 import os
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.resources import files
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
+import pyarrow as pa
 from plotly.graph_objects import Figure
 
 from workbench.analysis import groups
 from workbench.analysis.comparison import PairedComparison
-from workbench.analysis.lineup import OUTCOMES, Line, lineup
+from workbench.analysis.lineup import OUTCOMES, lineup
 from workbench.analysis.ranking import ranking
 from workbench.analysis.runs import MarkedRun
 from workbench.cases.cells import to_cell
@@ -26,10 +28,10 @@ from workbench.views import charts, comparisons, html, lineups, rankings, result
 from workbench.views.attached import IN_A_REPORT
 from workbench.wording import figure, quote
 
-BLOCK = 500
-"""Rows are packed this many at a time, so that the browser never has much to do at once."""
-PAIRS_IN_DETAIL = 2_000
-"""A pair's detail takes milliseconds to make. Later rows open to their whole text."""
+BLOCK, BLOCK_TEXT = 500, 2_000_000
+"""So many rows or characters are packed at a time, so that the browser never has much to do at once."""
+RESULTS_IN_DETAIL, PAIRS_IN_DETAIL, TEXT_IN_DETAIL = 10_000, 2_000, 3_000_000
+"""Details take time to make. Past so many rows, or characters in their cells, a row opens to its whole text."""
 WITH_PICTURES = 200
 """Later rows only name their files, so that a report stays small enough to send."""
 _SEARCHED = ("label", "category", "kind", "tags", "notes", "reason", "reason_before", "reason_after")
@@ -40,18 +42,19 @@ class Entry(NamedTuple):
 
     state: str
     row: results.Row
-    detail: str
+    detail: Callable[[int], str]
+    """Given the size of its pictures."""
 
 
 def run_report(run: MarkedRun) -> str:
-    rows = results.failures_first(run.on_request, run.table.num_rows)
-    counts = Counter(row["status"] for row in rows)
+    table = run.on_request
+    counts = Counter(table["status"].to_pylist())
+    portions = _portions(results.failing_first(table), table)
+    rows = (row for positions in portions for row in results.rows_at(table, positions))
     return _page(
         [run],
-        (
-            Entry(row["status"], row, results.detail_html(row, run.store.folder, _picture_size(place), styled=False))
-            for place, row in enumerate(rows)
-        ),
+        (Entry(row["status"], row, partial(results.detail_html, row, run.store.folder, styled=False)) for row in rows),
+        RESULTS_IN_DETAIL,
         {name: name for name in ("id", "repeat", "input", "expected", "label")}
         | {"output": "observed", "reason": "reason", "score": "score"}
         | results.metric_columns(run.table),
@@ -72,19 +75,19 @@ def comparison_report(comparison: PairedComparison) -> str:
     old, new = comparison.before.name, comparison.after.name
     listed = {change: comparison.on_request(change) for change in comparisons.CHANGES}
     found = [(change, case) for change, cases in listed.items() for case in cases]
-    rows = comparisons.side_by_side(comparison.cases([case for _, case in found]))
+    portions = _portions([case for _, case in found], comparison.after.table)
+    rows = (row for cases in portions for row in comparisons.side_by_side(comparison.cases(cases)))
     return _page(
         comparison.runs,
         (
             Entry(
                 comparisons.word_for(comparison, change),
                 row,
-                comparisons.detail_html(comparison, case, _picture_size(place), styled=False)
-                if place < PAIRS_IN_DETAIL
-                else "",
+                partial(comparisons.detail_html, comparison, case, styled=False),
             )
-            for place, ((change, case), row) in enumerate(zip(found, rows, strict=True))
+            for (change, case), row in zip(found, rows, strict=True)
         ),
+        PAIRS_IN_DETAIL,
         {name: name for name in ("id", "input", "expected", "label")}
         | {"output_before": old, "output_after": new, "reason": "reason" if comparison.preferences else "why excluded"},
         charts.of_comparison(comparison),
@@ -101,13 +104,13 @@ def comparison_report(comparison: PairedComparison) -> str:
 def _lineup_report(comparison: PairedComparison) -> str:
     lines, standings = lineup(comparison), ranking(comparison)
     counts, axis = Counter(line.outcome for line in lines), rankings.axis_for(standings)
-
-    def detail(place: int, line: Line) -> str:
-        return lineups.detail_html(comparison, line, _picture_size(place), False) if place < PAIRS_IN_DETAIL else ""
-
     return _page(
         comparison.runs,
-        (Entry(line.outcome, lineups.row_of(line), detail(place, line)) for place, line in enumerate(lines)),
+        (
+            Entry(line.outcome, lineups.row_of(line), partial(lineups.detail_html, comparison, line, styled=False))
+            for line in lines
+        ),
+        PAIRS_IN_DETAIL,
         {name: name for name in ("id", "input", "expected")} | lineups.column_names(comparison),
         charts.of_comparison(comparison),
         rankings.chart(standings, comparison.scale, axis) if axis else None,
@@ -121,8 +124,10 @@ def _lineup_report(comparison: PairedComparison) -> str:
     )
 
 
-def _picture_size(place: int) -> int:
-    return IN_A_REPORT if place < WITH_PICTURES else 0
+def _portions[T](items: Sequence[T], table: pa.Table) -> Iterator[Sequence[T]]:
+    """Of items that each stand for one of the table's rows, so that its texts are not in memory twice."""
+    size = max(1, disk.PORTION * table.num_rows // max(table.nbytes, 1))
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def destination(path: str | os.PathLike[str]) -> Path:
@@ -140,16 +145,18 @@ def save(path: Path, page: str) -> Path:
 def _page(
     runs: Sequence[MarkedRun],
     entries: Iterable[Entry],
+    most_detailed: int,
     columns: dict[str, str],
     figures: dict[str, Figure],
     overview: Figure | None = None,
     **parts: Any,
 ) -> str:
-    blocks, used = [], {"id", "input"}
-    for block in _blocks(entries):
-        used.update(name for name in columns for entry in block if entry.row.get(name))
-        rows = [_row(entry, columns, figures) for entry in block]
-        blocks.append((_packed(msgspec.json.encode(rows)), _packed(msgspec.json.encode([e.detail for e in block]))))
+    used, detailed, packing = {"id", "input"}, 0, []
+    with ThreadPoolExecutor(2) as packers:
+        for rows, details in _blocks(entries, most_detailed, columns, figures):
+            used.update(name for name, *cells in zip(columns, *(row[1] for row in rows), strict=True) if any(cells))
+            detailed += len(details)
+            packing.append([packers.submit(_packed, msgspec.json.encode(part)) for part in (rows, details)])
     return html.render(
         "report.html",
         **parts,
@@ -162,15 +169,26 @@ def _page(
         if figures or overview
         else "",
         overview=overview and _packed(overview.to_json().encode()),
-        blocks=blocks,
-        detailed=PAIRS_IN_DETAIL,
+        blocks=[[part.result() for part in block] for block in packing],
+        detailed=detailed,
     )
 
 
-def _blocks(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
-    remaining = iter(entries)
-    while block := list(islice(remaining, BLOCK)):
-        yield block
+def _blocks(
+    entries: Iterable[Entry], most_detailed: int, columns: Iterable[str], groupings: Iterable[str]
+) -> Iterator[tuple[list[list[Any]], list[str]]]:
+    """Some rows, and the details of as many as have one."""
+    rows, details, text, block_start = [], [], 0, 0
+    for place, entry in enumerate(entries):
+        rows.append(_row(entry, columns, groupings))
+        if place < most_detailed and text < TEXT_IN_DETAIL:
+            details.append(entry.detail(IN_A_REPORT if place < WITH_PICTURES else 0))
+        text += sum(map(len, rows[-1][1]))
+        if len(rows) == BLOCK or text - block_start > BLOCK_TEXT:
+            yield rows, details
+            rows, details, block_start = [], [], text
+    if rows:
+        yield rows, details
 
 
 def _row(entry: Entry, columns: Iterable[str], groupings: Iterable[str]) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from workbench.analysis.runs import shapes_in
@@ -32,12 +33,19 @@ def is_failure(row: Row) -> bool:
     return row.get("status") in FAILING
 
 
-def failures_first(table: pa.Table, limit: int) -> list[Row]:
+def failing_first(table: pa.Table) -> list[int]:
     from workbench.analysis import groups
 
     status = groups.statuses(table)
-    sound = (status != groups.FAIL) & (status != groups.ERROR)
-    return columns.to_rows(table.take(sound.argsort(kind="stable")[:limit]), shapes_in(table))
+    return list(((status != groups.FAIL) & (status != groups.ERROR)).argsort(kind="stable").tolist())
+
+
+def failures_first(table: pa.Table, limit: int) -> list[Row]:
+    return rows_at(table, failing_first(table)[:limit])
+
+
+def rows_at(table: pa.Table, positions: Sequence[int]) -> list[Row]:
+    return columns.to_rows(columns.taken(table, positions), shapes_in(table))
 
 
 def about(row: reader.Row) -> list[str]:
