@@ -5,8 +5,10 @@ For the figures in the docs: SIMULATIONS=2000 pytest -s -m slow tests/analysis/t
 
 import os
 import random
+import shutil
 from collections import Counter
 
+import pandas as pd
 import pytest
 from scipy.stats import binom
 
@@ -294,3 +296,26 @@ def test_a_production_failure_is_in_the_default_run_whatever_had_become_of_its_i
     cases.retire(id)
     cases.add_failure("Cancel my plan", source="ticket 1")  # The cell is run again.
     assert len(cases) == 1
+
+
+def test_a_pin_leaves_long_texts_to_the_cases_and_is_whole_in_a_clone(cases):
+    def app(text, document, history):
+        return "ok"
+
+    long = [random.Random(n).randbytes(5000).hex() for n in range(10)]
+    cases.extend(
+        {"id": str(n), "input": text, "expected": "ok", "vars": {"document": text}}
+        | {"history": [{"role": "user", "content": text}, {"role": "assistant", "content": "Yes"}]}
+        for n, text in enumerate(long)
+    )
+    run = cases.run(app, name="main")
+    run.mark("1", False), run.pin()
+    assert sum(file.stat().st_size for file in cases.path.glob("pinned/*")) < 25_000
+    shutil.copytree(cases.path, "clone", ignore=shutil.ignore_patterns("runs", "versions", ".local"))
+    clone = wb.EvalSet("clone")
+    assert clone.runs["main"].results.equals(run.results)
+
+    clone.edit("0", input=long[0] + " More.")
+    assert list(wb.compare(clone.runs["main"], clone.run(app)).excluded.id) == ["0"]
+    cases.run(app, name="main").pin()
+    assert list(pd.read_parquet(run._stored.path).input) == long

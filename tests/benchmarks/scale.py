@@ -3,12 +3,14 @@
 python -m tests.benchmarks.scale [SIZE...]
 """
 
+import json
 import os
 import random
 import subprocess
 import sys
 import time
 from contextlib import redirect_stderr, redirect_stdout
+from copy import copy
 from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,9 +20,11 @@ import pandas as pd
 import workbench as wb
 from tests.widgets.acting import act, typed
 from workbench.cases.schema import LABELS
+from workbench.store.run_store import RunJournal
 from workbench.widgets.case_table import CaseTable
 from workbench.widgets.explorer_panel import ExplorerPanel
 from workbench.widgets.results import comparison_panel, results_grid
+from workbench.widgets.review import Review
 
 WORDS = Path(__file__).parents[2].joinpath("LICENSE").read_text().lower().split()
 MOST_EMBEDDED = 10_000
@@ -46,7 +50,10 @@ def steps(size):
     """Each name is yielded when its work is done. None stands for set-up."""
     listed = list(rows(size))
     pd.DataFrame(listed).to_csv("cases.csv", index=False)
+    chats = ([{"role": "user", "content": row["input"]}, {"role": "assistant", "content": "Done."}] for row in listed)
+    Path("log.jsonl").write_text("\n".join(map(json.dumps, chats)))
     cases, looped = wb.EvalSet(f"set-{size}"), wb.EvalSet(f"loop-{size}")
+    looped.extend(listed[:-1000]), looped._store.flush()
     yield None
     frame = pd.read_csv("cases.csv")
     frame.to_parquet("pandas.parquet"), frame.to_json("pandas.jsonl", orient="records", lines=True)
@@ -55,9 +62,9 @@ def steps(size):
     yield "`extend` from CSV, with every file written"
     cases.extend("cases.csv")
     yield "`extend` again"
-    for row in listed:
+    for row in listed[-1000:]:
         looped.add(**row)
-    yield "`add` in a loop"
+    yield "`add`, 1,000 times or for every case"
     looped._store.flush()
     del looped
     yield None
@@ -65,8 +72,12 @@ def steps(size):
     yield "`cases`"
     cases.edit(ids[0], notes="edited")
     yield "`edit`"
-    cases.restore(cases.history["version"][0])
-    yield "`history` and `restore`"
+    cases._store.flush()  # Otherwise it is done beside the next step.
+    yield None
+    first = cases.history["version"][0]
+    yield "`history`"
+    cases.restore(first), cases._store.flush()
+    yield "`restore`, with every file written"
     for suffix in ("csv", "xlsx"):
         cases.export(f"out.{suffix}")
         yield f"`export` to {suffix}"
@@ -112,6 +123,20 @@ def steps(size):
     yield "`report`"
     v1.mark(ids[2], True), v1.calibration()
     yield "`mark` and `calibration`"
+    review = Review(cases._store, v1._stored)
+    route, _ = review.route()
+    review.page(route[0])
+    yield "Review: open"
+    review.answer(route[0], True), review.reach(route[1]), review.page(route[1]), review.progress()
+    yield "Review: mark, and the next output"
+    measured = cases.run(answering(70), name="measured", metrics={"length": lambda output, case: len(output)})
+    yield "`run` with a metric"
+    len(wb.compare(v1, v2, measured).ranking)
+    yield "`compare` and rank three runs"
+    cases.race({"poor": answering(50), "good": answering(70)})
+    yield "`race` of two targets"
+    wb.EvalSet(f"logged-{size}").import_traces("log.jsonl")
+    yield "`import_traces`"
     explorer = cases.explore(str)
     ExplorerPanel(explorer._session, cases._store)
     yield "Explorer: open"
@@ -126,8 +151,9 @@ def steps(size):
         command(arguments[0], cases.path, *arguments[1:])
         yield f"`workbench {arguments[0]}`"
     if size <= MOST_EMBEDDED:
+        results = v1._stored.results()
         for _ in range(200):
-            cases.run(str)
+            RunJournal(cases._store.folder, copy(v1._stored.info)).close(cases._store.snapshot().table, results)
         yield None
         cases.runs._repr_html_(), cases.runs.chart()
         yield "With 200 runs: `runs`, table and trend"

@@ -1,5 +1,6 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,8 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 import workbench as wb
 from tests.store.people import column, finish, jsonl, lines, python
+from workbench.store import case_store, flushing
+from workbench.store.checkpoint import draft_files
 
 
 def test_the_folder_is_created_by_the_first_write_and_not_by_reading(cases):
@@ -160,3 +163,39 @@ def test_a_file_is_not_a_set():
     Path("cases.csv").write_text("input\none\n")
     with pytest.raises(wb.WorkbenchError, match="extend"):
         wb.EvalSet("cases.csv")
+
+
+def test_a_loop_of_changes_does_not_rewrite_the_files_as_it_goes(cases, monkeypatch):
+    now, timers = [0.0], []
+    monkeypatch.setattr(flushing, "monotonic", lambda: now[0])
+    monkeypatch.setattr(flushing, "_start_timer", lambda store, seconds=0: timers.append(store))
+    for n in range(20):
+        cases.add(str(n))
+        now[0] += flushing.SOON_SECONDS / 2
+        flushing._write(timers.pop())
+    assert not Path("cases/cases.jsonl").exists()
+    now[0] += flushing.SOON_SECONDS
+    flushing._write(timers.pop())
+    assert len(Path("cases/cases.jsonl").read_text().splitlines()) == 20
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_an_edit_need_not_wait_for_the_files_and_is_not_overwritten_by_them(cases, monkeypatch, by_hand):
+    def edit():
+        if by_hand:
+            Path("cases/cases.jsonl").write_text(Path("cases/cases.jsonl").read_text().replace("one", "uno"))
+        else:
+            cases.edit("a", input="uno")
+
+    def drafted_during_an_edit(*given, **named):
+        monkeypatch.setattr(case_store, "draft_files", draft_files)
+        with ThreadPoolExecutor() as browser:
+            browser.submit(edit).result(timeout=20)
+        return draft_files(*given, **named)
+
+    monkeypatch.setattr(flushing, "_start_timer", lambda *_: None)
+    cases.add("one", id="a"), cases._store.flush(), cases.add("two", id="b")
+    monkeypatch.setattr(case_store, "draft_files", drafted_during_an_edit)
+    assert cases._store.write_aside() or cases._store.write_aside()
+    assert list(pd.read_parquet("cases/cases.parquet").input) == ["uno", "two"]
+    assert not list(Path("cases").rglob("*.tmp"))

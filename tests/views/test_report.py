@@ -1,9 +1,14 @@
+import json
+import re
+from base64 import b64decode
+from gzip import decompress
 from pathlib import Path
 
 import pytest
 
 import workbench as wb
 from tests.analysis.runs import run_of
+from workbench.views import report
 
 
 def test_a_report_is_one_file_in_a_folder_made_for_it():
@@ -27,3 +32,20 @@ def test_users_text_is_never_markup_in_the_file():
         page = subject.report("report.html").read_text(encoding="utf-8")
         assert "<img src=x" not in page
         assert "&lt;img" in page
+
+
+def test_past_its_details_a_report_still_has_every_whole_text(cases, monkeypatch):
+    monkeypatch.setattr(report, "TEXT_IN_DETAIL", 2500)
+    monkeypatch.setattr(report, "BLOCK_TEXT", 3000)
+    texts = [str(n) * 500 for n in range(10)]
+    cases.extend(texts)
+    page = cases.run(str).report("report.html").read_text(encoding="utf-8")
+    rows, details = (
+        [
+            each
+            for block in re.findall(f'class="{name}">([^<]*)', page)
+            for each in json.loads(decompress(b64decode(block)))
+        ]
+        for name in ("rows", "details")
+    )
+    assert ([row[1][2] for row in rows], len(details)) == (texts, 3) and "for the first 3 rows" in page

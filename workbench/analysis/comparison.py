@@ -175,17 +175,20 @@ class PairedComparison(PairedValues):
 
     def cases(self, listed: Sequence[Listed]) -> pa.Table:
         """The listed cases as the later run knew them, with what each run made of them."""
-        old, new = (
-            self.before.table.take(pa.array([case.before for case in listed], pa.int64())),
-            self.after.table.take(pa.array([case.after for case in listed], pa.int64())),
+        about, said = (
+            ["id", "input", "files", "user_goal", "expected", "label", "category"],
+            ["output", "status", "reason"],
         )
-        in_later = new["id"].is_valid()
-        table = {
-            name: pc.if_else(in_later, new[name], old[name])
-            for name in ("id", "input", "files", "user_goal", "expected", "label", "category")
-        }
+        earlier, later = (
+            pa.array([getattr(case, side) for case in listed], pa.int64()) for side in ("before", "after")
+        )
+        old, new = self.before.table.select(said).take(earlier), self.after.table.select([*about, *said]).take(later)
+        table = {name: new[name] for name in about}
+        if later.null_count:
+            gone = self.before.table.select(about).take(earlier)
+            table = {name: pc.if_else(later.is_valid(), new[name], gone[name]) for name in about}
         table["reason"] = pa.array([case.reason for case in listed], pa.large_string())
-        for name in ("output", "status", "reason"):
+        for name in said:
             table |= {f"{name}_before": old[name], f"{name}_after": new[name]}
         for name, values in (("before", [c.value_before for c in listed]), ("after", [c.value_after for c in listed])):
             table[name] = pa.array([value and self.scale.as_measured(value) for value in values], pa.float64())

@@ -41,7 +41,7 @@ def families(table: pa.Table, related: str | None) -> Ints:
 
 
 def _links(cases: pa.Table, ids: Sequence[str], related: str | None) -> Iterator[tuple[int, int]]:
-    if len(cases["input"].unique()) < len(ids):
+    if _has_repeats(cases["input"]):
         sent = (_cells(cases, name) for name in SENT)
         yield from _sharing(list(zip(*sent, strict=True)))
     if pc.any(pc.match_substring(cases["meta"], '"varies"')).as_py():
@@ -51,6 +51,12 @@ def _links(cases: pa.Table, ids: Sequence[str], related: str | None) -> Iterator
                 yield place, places.setdefault(original, place)  # Variations stay together if the original is gone.
     if related:
         yield from _sharing(_cells(cases, *related.split(".", 1)))
+
+
+def _has_repeats(texts: pa.ChunkedArray) -> bool:
+    """Their ends mostly settle it, which spares a copy of long texts."""
+    ends = pc.binary_slice(texts.cast(pa.large_binary()), -100, 2**40)
+    return len(ends.unique()) < len(texts) and len(texts.unique()) < len(texts)
 
 
 def _cells(cases: pa.Table, name: str, key: str | None = None) -> list[Any]:

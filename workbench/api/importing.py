@@ -42,7 +42,7 @@ class Imported:
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """An import makes many objects and no cycle. Searching them for garbage would take a quarter of its time."""
+    """An import or an export makes many objects and no cycle, so a search for garbage would only take time."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -76,6 +76,7 @@ def cases_in(source: Any, columns: Columns, options: FileOptions) -> list[Case]:
     return [records.ordered(case | {"id": id}) for id, case in zip(ids, found.cases, strict=True)]
 
 
+@without_collection()
 def export(
     path: str | os.PathLike[str], source: Folder, rows: Sequence[Case], shapes: Mapping[str, Shape], version: str
 ) -> Path:

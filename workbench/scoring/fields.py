@@ -49,7 +49,8 @@ def _whole(output: str, expected: str, rule: Any) -> list[Grade]:
     bare = output.strip().removesuffix(".").strip("*_`\"'") if _HAS_A_DIGIT.search(expected) else ""
     if bare and _same_quantity(bare, expected, rule):
         return [Grade("expected", True)]
-    hint = _hint("", bare, expected, {}) if bare and rule is None else ""
+    is_another_number = bare.isdecimal() and expected.isdecimal() and bare.lstrip("0") != expected.lstrip("0")
+    hint = _hint("", bare, expected, {}) if bare and rule is None and not is_another_number else ""
     return [Grade("expected", False, f"expected {quote(expected)}, got {quote(output)}{hint}")]
 
 

@@ -188,12 +188,18 @@ def retire(store: CaseStore, ids: Iterable[str], retired: bool = True) -> list[C
 
 def restore(store: CaseStore, cases: list[Case]) -> list[Change]:
     """Make exactly these the active cases."""
-    wanted = {case["id"]: {name: case.get(name) for name in FIELDS} for case in cases}
+    wanted, empty = {case["id"]: case for case in cases}, dict.fromkeys((*FIELDS, "retired"))
+
+    def fields(case: Case) -> Case:
+        return {name: value for name, value in case.items() if name in empty}
 
     def plan(current: Records) -> Iterator[Case]:
         for id, record in current.items():
-            yield revised(record, wanted[id] | {"retired": None} if id in wanted else {"retired": True})
-        yield from (records.ordered(case) for id, case in wanted.items() if id not in current)
+            if id not in wanted:
+                yield revised(record, {"retired": True})
+            elif encode(fields(record)) != encode(then := fields(wanted[id])):
+                yield revised(record, empty | then)
+        yield from (records.ordered(fields(case)) for id, case in wanted.items() if id not in current)
 
     return store.change("restore", plan)
 

@@ -51,8 +51,8 @@ def telling(old: str, new: str) -> list[Piece]:
 
 def from_the_difference(old: str, new: str) -> tuple[str, str]:
     """For a cell that has room only for a text's beginning."""
-    if old.split() != new.split():
-        old, new = " ".join(old.split()), " ".join(new.split())
+    if (words := old.split()) != (others := new.split()):
+        old, new = " ".join(words), " ".join(others)
     shared = commonprefix([old, new])  # noqa: RUF071
     if len(shared) <= 2 * _LEAD_IN or old == new:
         return old, new

@@ -30,7 +30,7 @@ from workbench.wording import figure, quote
 
 BLOCK, BLOCK_TEXT = 500, 2_000_000
 """So many rows or characters are packed at a time, so that the browser never has much to do at once."""
-RESULTS_IN_DETAIL, PAIRS_IN_DETAIL, TEXT_IN_DETAIL = 10_000, 2_000, 3_000_000
+RESULTS_IN_DETAIL, PAIRS_IN_DETAIL, TEXT_IN_DETAIL = 5_000, 2_000, 3_000_000
 """Details take time to make. Past so many rows, or characters in their cells, a row opens to its whole text."""
 WITH_PICTURES = 200
 """Later rows only name their files, so that a report stays small enough to send."""

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from IPython.display import publish_display_data
 from ipywidgets import HTML, Box, Layout, VBox
 from plotly.graph_objects import Figure
@@ -79,7 +80,8 @@ def _sent(table: pa.Table) -> list[Column]:
     """The input, unless only files or a goal are sent, and those where they are used."""
     widths = {"files": 150, "user_goal": 190}
     others = [Column(name, name, width) for name, width in widths.items() if table[name].null_count < table.num_rows]
-    return [Column("input", "input", 190, shown=not others or table["input"].unique().to_pylist() != [""]), *others]
+    has_input = bool(pc.any(pc.not_equal(table["input"], "")).as_py())
+    return [Column("input", "input", 190, shown=has_input or not others), *others]
 
 
 def show_comparison(comparison: PairedComparison) -> None:
