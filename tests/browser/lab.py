@@ -20,7 +20,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 @contextmanager
-def serve(folder):
+def serve(folder, subshells="disabled"):
     """Start `workbench` on a folder, with settings of its own. Gives a function from a path to its address."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -35,9 +35,10 @@ def serve(folder):
         "--LabApp.extension_manager=readonly",
     ]
     own["JUPYTERLAB_SETTINGS_DIR"] = str(folder / ".jupyter" / "settings")
-    notices = folder / ".jupyter/settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings"
-    notices.parent.mkdir(parents=True, exist_ok=True)
-    notices.write_text(json.dumps({"fetchNews": "false"}))
+    settings = folder / ".jupyter/settings/@jupyterlab/apputils-extension"
+    settings.mkdir(parents=True, exist_ok=True)
+    (settings / "notification.jupyterlab-settings").write_text(json.dumps({"fetchNews": "false"}))
+    (settings / "kernels-settings.jupyterlab-settings").write_text(json.dumps({"commsOverSubshells": subshells}))
     with (folder / ".jupyter/log").open("w") as log:
         server = subprocess.Popen(command, env=environment | own | {"JUPYTER_TOKEN": token}, stderr=log)
 

@@ -59,6 +59,14 @@ def _write(store: Flushable) -> None:
             _start_timer(store)
 
 
+def flush_aside() -> None:
+    """For a thread of its own. It holds up no edit, and leaves it to a later flush if one comes."""
+    with _writing, suppress(WorkbenchError, OSError):
+        if not all(store.write_aside() for store in list(unflushed)):
+            return
+    flush_all()
+
+
 @atexit.register
 def _at_exit() -> None:
     with _writing:  # A thread that is stopped while it writes would leave its drafts behind.

@@ -42,6 +42,10 @@ class Bundled(AnyWidget):
         super().__init__(edition=_edition(self.bundle), export=self.drawn_by, **traits)
         self._parts: dict[str, bytearray] = {}
         self.on_msg(self._answer)
+        if self.comm is not None:
+            # With comms over subshells, ipykernel would answer on any thread, and a request could overtake an earlier
+            # one, or a cell could overtake an edit. None is the shell that runs cells.
+            self.comm._reply_subshell_for = lambda data, default: None
 
     def on_bundle(self, _: object) -> str:
         return _source(self.bundle)

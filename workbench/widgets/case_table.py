@@ -10,7 +10,7 @@ from workbench.cases.schema import FIELDS, Case, has_criteria
 from workbench.cases.selection import HoldOut
 from workbench.formats import pasted
 from workbench.store.case_store import CaseStore, Change
-from workbench.store.flushing import flush_all
+from workbench.store.flushing import flush_aside
 from workbench.store.undo import Step, UndoStack
 from workbench.store.versions import Snapshot
 from workbench.views import cases as views
@@ -58,7 +58,7 @@ class CaseTable(EditableGrid):
         self.saved: Callable[[], None] = lambda: None
         self._snapshot: Snapshot | None = None
         self._held = HoldOut()
-        self._flush = Timer(FLUSH_SECONDS, flush_all)
+        self._flush = Timer(FLUSH_SECONDS, flush_aside)
         self.upload = Upload(store, self._imported)
         self.catch_up()
         for watched in filter(None, (store, store.origin)):
@@ -144,7 +144,7 @@ class CaseTable(EditableGrid):
 
     def _changed(self, verb: str, changes: Sequence[Change], reveal: bool = False) -> str:
         self._flush.cancel()
-        self._flush = Timer(FLUSH_SECONDS, flush_all)
+        self._flush = Timer(FLUSH_SECONDS, flush_aside)
         self._flush.daemon = True
         self._flush.start()
         self.catch_up()
