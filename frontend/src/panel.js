@@ -66,15 +66,17 @@ export function openPanel({ model, el, ask }, className, template) {
   }
   panels.add(panel);
   Object.assign(root, { className: `wb-panel ${className} tex2jax_ignore mathjax_ignore`, tabIndex: -1 });
-  // JupyterLab would take `dd` as "delete this cell". Only saving gets through.
   root.addEventListener("keydown", (event) => {
-    if (!(isChord(event) && event.key === "s")) event.stopPropagation();
+    if (!isSave(event)) event.stopPropagation();
     if (event.repeat && event.key === "Enter" && event.target.matches("button")) event.preventDefault(); // One press.
   });
   return panel;
 }
 
 export const isChord = (event) => (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
+const isSave = (event) => isChord(event) && event.key === "s";
+// Jupyter would take `dd` as "delete this cell", so only saving gets through. Notebook 7 hears a key before the panel does.
+addEventListener("keydown", (event) => event.target.closest?.(".wb-panel")?.toggleAttribute("data-lm-suppress-shortcuts", !isSave(event)), true);
 export const number = (value) => value.toLocaleString("en");
 export const count = (size, noun) => `${number(size)} ${noun}${size === 1 ? "" : "s"}`;
 export const problem = (text) => (text ? html`<div class="wb-problem" role="alert">${text}</div>` : nothing);

@@ -304,7 +304,7 @@ def test_a_pin_leaves_long_texts_to_the_cases_and_is_whole_in_a_clone(cases):
 
     long = [random.Random(n).randbytes(5000).hex() for n in range(10)]
     cases.extend(
-        {"id": str(n), "input": text, "expected": "ok", "vars": {"document": text}}
+        {"id": str(n), "input": text, "expected": "ok", "vars": {"document": text, "a": 1}}
         | {"history": [{"role": "user", "content": text}, {"role": "assistant", "content": "Yes"}]}
         for n, text in enumerate(long)
     )
@@ -315,7 +315,9 @@ def test_a_pin_leaves_long_texts_to_the_cases_and_is_whole_in_a_clone(cases):
     clone = wb.EvalSet("clone")
     assert clone.runs["main"].results.equals(run.results)
 
-    clone.edit("0", input=long[0] + " More.")
-    assert list(wb.compare(clone.runs["main"], clone.run(app)).excluded.id) == ["0"]
+    clone.edit("1", input=long[1] + " More.")
+    clone.edit("2", vars={"a": 1, "document": long[2]})
+    assert list(wb.compare(clone.runs["main"], clone.run(app)).excluded.id) == ["1"]
+    assert clone.runs["main"].pass_rate == 0.9
     cases.run(app, name="main").pin()
     assert list(pd.read_parquet(run._stored.path).input) == long

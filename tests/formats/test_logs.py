@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 import re
+import shutil
 import tracemalloc
 from pathlib import Path
 
@@ -292,6 +293,8 @@ def test_a_pool_reads_the_same_logs(cases):
         ("电话是", "415-555-2671", ""),
         ("邮箱是", "ann@example.com", "谢谢"),
         ("", "415\u2011555\u20112671", ""),
+        ("", "张三@example.com", ""),
+        ("", "+45.32123456", ""),
         ("", "4111.1111.1111.1111", " 12/27"),
         ("on 03-04-2024 ", "020 7946 0958", ""),
     ],
@@ -301,7 +304,7 @@ def test_a_detail_is_found_however_it_is_set(before, detail, after):
     assert detail not in hidden and hidden.startswith(before) and hidden.endswith(after)
 
 
-@pytest.mark.parametrize("more", [{}, {"answer": "Yes"}, {"topic": "billing"}])
+@pytest.mark.parametrize("more", [{}, {"topic": "billing"}])
 def test_chats_that_hold_their_replies_lose_their_details_as_cases_too(cases, capsys, more):
     columns = {"category": "topic"} if "topic" in more else None
     cases.extend(written([{"messages": [user("I am ann@example.com"), said("Yes")], **more}]), columns=columns)
@@ -367,3 +370,22 @@ def test_two_verdicts_on_one_conversation_are_a_dispute_until_the_log_is_correct
 
     assert imported(True, False, True).results.disputed.all()
     assert list(imported(False, False, False).results.status) == ["fail"] * 3
+
+
+def test_a_chat_with_a_criterion_is_kept_as_written_and_its_details_are_counted(cases, capsys):
+    cases.extend([{"messages": [user("I am ann@example.com"), said("Yes")], "must_contain": "ann@example.com"}])
+    assert cases.run(str).pass_rate == 1 and "1 e-mail address" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("rest", [[said("Yes")], OPENAI[2:]])
+def test_chats_that_are_imported_again_in_a_clone_change_nothing(cases, rest):
+    rows = [{"messages": [user(f"I am {name}@example.com"), *rest]} for name in ("ann", "bob")]
+    cases.extend(rows), cases._store.flush()
+    shutil.copytree(cases.path, "clone", ignore=shutil.ignore_patterns(".local"))
+    again = wb.EvalSet("clone").extend(rows)
+    assert (again.added, again.updated, again.unchanged) == (0, 0, len(cases))
+
+
+def test_several_texts_that_a_function_was_given_are_all_kept(cases):
+    run = cases.import_traces([trace({"args": ["user-17"], "kwargs": {"question": "Where?"}}, "It is packed.")])
+    assert "user-17" in run.results.input[0] and "Where?" in run.results.input[0]

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -199,3 +200,19 @@ def test_an_edit_need_not_wait_for_the_files_and_is_not_overwritten_by_them(case
     assert cases._store.write_aside() or cases._store.write_aside()
     assert list(pd.read_parquet("cases/cases.parquet").input) == ["uno", "two"]
     assert not list(Path("cases").rglob("*.tmp"))
+
+
+def test_an_editors_save_during_a_flush_is_kept_and_old_drafts_are_swept(cases, monkeypatch):
+    def drafted_during_a_save(*given, **named):
+        monkeypatch.setattr(case_store, "draft_files", draft_files)
+        with Path("cases/cases.jsonl").open("a") as file:
+            print('{"input": "by hand"}', file=file)
+        return draft_files(*given, **named)
+
+    monkeypatch.setattr(flushing, "_start_timer", lambda *_: None)
+    cases.add("one"), cases._store.flush(), cases.add("two")
+    (left := Path(f"cases/.{'a' * 32}.tmp")).touch()
+    os.utime(left, (0, 0))
+    monkeypatch.setattr(case_store, "draft_files", drafted_during_a_save)
+    cases._store.flush()
+    assert set(pd.read_parquet("cases/cases.parquet").input) == {"one", "two", "by hand"} and not left.exists()

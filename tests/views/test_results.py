@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 import workbench as wb
@@ -95,3 +96,13 @@ def test_a_saved_notebook_has_pictures_of_the_charts_and_why_a_case_broke(cases)
     for shown, bars in ((new, 1), (wb.compare(old, new), 2), (cases.runs, 2)):
         assert shown._repr_html_().count('src="data:image/png') == bars
     assert "expected &#39;a&#39;, got &#39;b&#39;" in wb.compare(old, new)._repr_html_()
+
+
+def test_displayed_results_show_what_the_user_adds(cases):
+    cases.add("one", id="first", expected="two")
+    run = cases.run(str, metrics={"api_cost": lambda output, case: 7.25})
+    assert "7.25" in run.failures._repr_html_()
+    frame = run.results
+    frame["when"] = pd.Timestamp("2027-01-04")
+    frame.index = pd.Index(frame.pop("id"))
+    assert "2027-01-04" in frame._repr_html_() and "first" in frame._repr_html_()

@@ -15,7 +15,7 @@ from workbench.cases.results import FOR_A_COLLEAGUE, MARK_SHAPES, METRIC, RESULT
 from workbench.cases.schema import CRITERIA, FIELDS, SENT, Case, check_whole, clean_fields, clean_value
 from workbench.errors import Interface, WorkbenchError
 from workbench.formats import advice, mapping, paths, shapes, sources, tools
-from workbench.formats.logs.personal import Placeholders
+from workbench.formats.logs.chats import as_stored, without_details
 from workbench.formats.logs.reading import Destination, NoSet, is_log, read_log
 from workbench.formats.logs.records import log_in
 from workbench.formats.mapping import Columns, Layout
@@ -67,7 +67,8 @@ def interpret(table: Table, columns: Columns = None, scored: bool = True, into: 
     if not columns and is_log(table):
         found = read_log(log_in(table), None, into)
         notice = f"{table.name} is a log, so each case is what began a conversation. import_traces keeps the rest too."
-        return Reading(list(found.cases.values()), {}, [notice, *found.notices], tabular=True, fields=["input"])
+        cases = [as_stored(case, into.current()) for case in found.cases.values()]
+        return Reading(cases, {}, [notice, *found.notices], tabular=True, fields=["input"])
     table, asked = replace(table, columns=dict(table.columns), notices=list(table.notices)), mapping.asked_for(columns)
     version = next((cell for cell in table.columns.pop(EXPORTED_FROM, ()) if not is_blank(cell)), None)
     table = _without_results(table, asked)
@@ -108,8 +109,9 @@ def interpret(table: Table, columns: Columns = None, scored: bool = True, into: 
     problems += _faults(table, cases)
     refuse(table.name, [f"{table.place(at)}: {problem}" for at, problem in sorted(set(problems))])
     notices = table.notices + _unsupported(table, cases)
-    if layout.fields["input"] in compound and any(map(shapes.is_answered, table.columns[layout.fields["input"]])):
-        cases = _without_details(cases, Placeholders(into.placeholder_key), notices)
+    if layout.fields["input"] in compound:
+        answered = list(map(shapes.is_answered, table.columns[layout.fields["input"]]))
+        cases = without_details(cases, answered, into, notices)
     if not (table.own or table.in_memory):
         notices += _empty(table, cases) + _repeated(cases)
     if scored and not table.own and (table.cells or not table.in_memory):
@@ -121,14 +123,6 @@ def interpret(table: Table, columns: Columns = None, scored: bool = True, into: 
     fed.pop(mapping.NO_INPUT, None)
     tabular = table.cells or not table.in_memory
     return Reading(cases, fed, notices, tool, tabular, list(layout.fields), version, table.place)
-
-
-def _without_details(cases: list[Case], hide: Placeholders, notices: list[str]) -> list[Case]:
-    """Chats that hold their replies were really had, so they may have customers' details."""
-    hidden = [{name: cell if name == "files" else hide.within(cell) for name, cell in case.items()} for case in cases]
-    if any(hide.seen.values()):
-        notices.append(f"{hide.notice()} To keep them, use import_traces with redact=False.")
-    return hidden
 
 
 def _with_paths(case: Case, table: Table) -> Case:

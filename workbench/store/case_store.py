@@ -108,9 +108,8 @@ class CaseStore:
         with self.folder.threads:
             if self._needs_writing():
                 with self.folder.locked():
-                    self._sync_by_content(disk.digest_of(self.folder.cases_jsonl))
-                    if self._behind():
-                        self._write(jsonl=True)
+                    while not self.write_aside():  # Git or an editor changed cases.jsonl meanwhile.
+                        pass
             flushing.unflushed.pop(self, None)
         self._listeners = [listener for listener in self._listeners if listener() is not None]
         for listener in self._listeners:
@@ -129,7 +128,9 @@ class CaseStore:
             if not self.folder.holds_a_set():
                 return True
             with self.folder.locked():
-                self._sync_by_content(found)
+                if found != self._jsonl_digest or self._has_waiting():
+                    self._jsonl_stamp = None  # A quick edit that keeps the file's size can leave its stamp alone.
+                self._sync()
                 if self._behind() and self._latest is snapshot and written.branch == git.branch_of(self.folder.path):
                     self._publish(drafts, written, jsonl=True)
                 return not self._behind()
@@ -139,12 +140,6 @@ class CaseStore:
             return False
         self.current()
         return self._behind() or self._has_waiting()
-
-    def _sync_by_content(self, digest: str | None) -> None:
-        """A quick edit of cases.jsonl that keeps its size can leave its stamp alone."""
-        if digest != self._jsonl_digest or self._has_waiting():
-            self._jsonl_stamp = None
-        self._sync()
 
     def listen(self, method: Callable[[], None]) -> None:
         self._listeners.append(WeakMethod(method))
@@ -259,7 +254,10 @@ class CaseStore:
 
     def _write(self, jsonl: bool) -> None:
         with disk.Drafts() as drafts:
-            self._publish(drafts, draft_files(drafts, self.folder, self._snapshot(), *self._state(), jsonl), jsonl)
+            before = disk.stamp(self.folder.cases_jsonl)
+            written = draft_files(drafts, self.folder, self._snapshot(), *self._state(), jsonl)
+            if not jsonl or disk.stamp(self.folder.cases_jsonl) == before:
+                self._publish(drafts, written, jsonl)
 
     def _publish(self, drafts: disk.Drafts, written: Checkpoint, jsonl: bool) -> None:
         if self.folder.is_away and not jsonl:

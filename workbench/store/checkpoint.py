@@ -41,6 +41,8 @@ def read_checkpoint(folder: Folder) -> tuple[Records, Checkpoint] | None:
 def draft_files(
     drafts: disk.Drafts, folder: Folder, active: Snapshot, every: Sequence[Case], head: Checkpoint, jsonl: bool
 ) -> Checkpoint:
+    disk.sweep_drafts(folder.path)
+    disk.sweep_drafts(folder.local)
     with drafts.open(folder.cases_parquet) as file:
         disk.write_parquet(file, map(columns.to_table, records.portions(active.cases)), {})
     if jsonl:

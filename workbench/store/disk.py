@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
@@ -82,6 +83,14 @@ class Drafts(ExitStack):
     def publish(self, path: Path) -> None:
         with writing(path):
             self._drafts.pop(path).replace(path)
+
+
+def sweep_drafts(directory: Path) -> None:
+    """Those that a killed process left. One that is being written is never an hour old."""
+    for draft in directory.glob(f".{'[0-9a-f]' * 32}.tmp"):
+        with suppress(OSError):
+            if draft.stat().st_mtime < time.time() - 3600:
+                draft.unlink()
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from workbench.cases.results import ANSWERED, RESULT_SHAPES
 from workbench.cases.schema import TESTED, TESTED_SHAPES, used_fields
 from workbench.cases.values import digest, encode
 from workbench.errors import WorkbenchError, refuse_all
-from workbench.store import disk, git
+from workbench.store import disk, git, pins
 from workbench.store.folder import Folder
 from workbench.store.run_store import RunInfo, StoredRun
 from workbench.wording import quote
@@ -66,9 +66,10 @@ def tied_rows(run: StoredRun, rows: Sequence[int]) -> list[dict[str, Any]]:
 
 
 def keys_of(run: StoredRun, rows: Sequence[int]) -> list[str]:
-    """A run is never rewritten, so each is worked out once."""
+    """A run is never rewritten, so each is worked out once. A pin's are the same, though it may lack a long input."""
     if missing := [row for row in rows if row not in run.keys]:
-        run.keys.update(zip(missing, map(key_of, tied_rows(run, missing)), strict=True))
+        as_pinned = ({name: pins.short(name, cell) for name, cell in row.items()} for row in tied_rows(run, missing))
+        run.keys.update(zip(missing, map(key_of, as_pinned), strict=True))
     return [run.keys[row] for row in rows]
 
 

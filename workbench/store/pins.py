@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workbench.cases import columns
 from workbench.cases.schema import SHAPES
-from workbench.cases.values import digest, dumps
+from workbench.cases.values import canonical, digest
 from workbench.store.records import Records
 
 if TYPE_CHECKING:
@@ -15,17 +15,24 @@ if TYPE_CHECKING:
 
 LONG = 2_000
 _NOTE = "The rest is in the case, whose checksum was "
-_FORMS: dict[str, Callable[[str], str]] = {
+_FORMS: dict[str, Callable[[str], Any]] = {
     "input": str,
-    "history": lambda text: dumps([{"role": "user", "content": text}]),
-    "vars": lambda text: dumps({"start": text}),
+    "history": lambda text: [{"role": "user", "content": text}],
+    "vars": lambda text: {"start": text},
 }
+
+
+def short(name: str, value: Any) -> Any:
+    """A field as a pin holds it. The order of an object's keys makes no difference to a long one."""
+    if value is None or name not in _FORMS:
+        return value
+    text = value if isinstance(value, str) else canonical(value).decode()
+    return _FORMS[name](f"{text[:200]}… ({_NOTE}{digest(text)}.)") if len(text) > LONG else value
 
 
 def shortened(table: pa.Table) -> pa.Table:
     for name in _FORMS:
-        cells = [_start(name, cell) if cell and len(cell) > LONG else cell for cell in _cells(table[name])]
-        table = _with(table, name, cells)
+        table = _with(table, name, [short(name, value) for value in _values(table, name)])
     return table
 
 
@@ -36,21 +43,20 @@ def whole(table: pa.Table, cases: Callable[[], Records]) -> pa.Table:
     for name in _FORMS.keys() & table.column_names:
         if pc.any(pc.match_substring(table[name], _NOTE)).as_py():
             current = cases()
-            now = columns.to_array([current.get(id, {}).get(name) for id in table["id"].to_pylist()], SHAPES[name])
-            pairs = zip(_cells(table[name]), _cells(now), strict=True)
-            same = [bool(cell) and kept == _start(name, cell) for kept, cell in pairs]
-            column = now if all(same) else pc.if_else(same, now, table[name])
-            table = table.set_column(table.column_names.index(name), name, column)
+            today = (current.get(id, {}).get(name) for id in table["id"].to_pylist())
+            pairs = zip(_values(table, name), today, strict=True)
+            table = _with(table, name, [_restored(name, kept, now) for kept, now in pairs])
     return table
 
 
-def _start(name: str, cell: str) -> str:
-    return _FORMS[name](f"{cell[:200]}… ({_NOTE}{digest(cell)}.)")
+def _restored(name: str, kept: Any, now: Any) -> Any:
+    return now if (start := short(name, now)) is not now and start == kept else kept
 
 
-def _cells(column: pa.ChunkedArray) -> Iterator[str]:
-    return (cell for start in range(0, len(column), 100) for cell in column.slice(start, 100).to_pylist())
+def _values(table: pa.Table, name: str) -> Iterator[Any]:
+    for start in range(0, table.num_rows, 200):
+        yield from (row.get(name) for row in columns.to_rows(table.slice(start, 200), {name: SHAPES[name]}))
 
 
-def _with(table: pa.Table, name: str, cells: list[str]) -> pa.Table:
-    return table.set_column(table.column_names.index(name), name, columns.to_array(cells, "text"))
+def _with(table: pa.Table, name: str, values: list[Any]) -> pa.Table:
+    return table.set_column(table.column_names.index(name), name, columns.to_array(values, SHAPES[name]))

@@ -11,7 +11,6 @@ from workbench.cases.messages import Message, Turn
 from workbench.cases.schema import Case
 
 _SHARE_GPT = {"human": "user", "gpt": "assistant", "model": "assistant", "bot": "assistant"}
-_ASKED_IN = ("messages", "input", "body", "question", "query", "prompt", "message")
 
 
 @dataclass
@@ -75,9 +74,12 @@ def asked(request: Any) -> list[Turn]:
         return list(_plain(request))
     if isinstance(request, Mapping):
         if request.keys() == {"args", "kwargs"}:
-            worded = (each for each in request["args"] if isinstance(each, str | list | Mapping))
-            return asked(next(worded, request["kwargs"] or None))
-        if name := next((name for name in _ASKED_IN if request.get(name)), None):
+            given = (*request["args"], *request["kwargs"].values())
+            if len(worded := [each for each in given if isinstance(each, str | list | Mapping)]) == 1:
+                return asked(worded[0])
+            if not request["args"]:
+                return asked(request["kwargs"] or None)
+        if name := next((name for name in ("messages", "input", "body") if request.get(name)), None):
             system = request.get("system") or request.get("instructions")
             return [*([{"role": "system", "content": system}] if system else []), *asked(request[name])]
         request = next(iter(request.values())) if len(request) == 1 else request
@@ -103,7 +105,8 @@ def answered(response: Any) -> tuple[list[Turn], dict[str, Any]]:
             return [dict(given)], usage
         if is_turns(given.get("messages")):  # LangGraph gives the whole conversation back.
             later = takewhile(lambda turn: not _is_users(turn), reversed(list(_plain(given["messages"]))))
-            return list(later)[::-1], usage
+            if turns := list(later):
+                return turns[::-1], usage
         if error_in(given):
             return [], {}
     return ([] if response in (None, "") else [{"role": "assistant", "content": values.text(response)}]), {}

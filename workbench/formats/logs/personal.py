@@ -26,7 +26,8 @@ _LETTER = r"[^\W\u2e80-\ud7ff]"
 _AS_TYPED = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014", "-") | dict.fromkeys("\u00a0\u202f", " "))
 # A tool's result may be JSON text, in which a detail can follow an escaped line break.
 _EMAIL = re.compile(
-    rf"(?:(?<=\\[nrt])|(?<![.+%\\-])(?<!{_LETTER})){_LETTER}(?:{_LETTER}|[.+%'-]){{0,63}}"
+    rf"(?:(?:(?<=\\[nrt])|(?<![.+%\\-])(?<!{_LETTER})){_LETTER}(?:{_LETTER}|[.+%'-]){{0,63}}"
+    r"|\w{0,15}[\u3040-\ud7ff])"
     rf"@(?:[\w-]{{1,63}}\.){{1,8}}(?:(?![\d_]){_LETTER}){{2,24}}"
 )
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
@@ -35,7 +36,7 @@ _NUMBERS = re.compile(
 )
 _DATE_OR_DECIMAL = re.compile(
     r"(?<![\d+./-])(?:[0-3]?\d([./-])[0-3]?\d\1(?:19|20)\d\d|(?:19|20)\d\d-[01]\d-[0-3]\d)(?!\d)"
-    r"|\+\d{1,3}\.\d{1,8}(?![\d.-])"
+    r"|\+\d{1,3}\.\d{1,7}(?![\d.-])"
 )
 _CARD = re.compile(r"(?<![\d.])(?:\d{13,19}|\d{4}\D{1,3}(?:\d{4}\D{1,3}\d{4}\D{1,3}\d{4}|\d{6}\D{1,3}\d{4,5}))(?!\d)")
 _ISSUED = re.compile(
@@ -77,14 +78,15 @@ class Placeholders:
         replaced = _NUMBERS.sub(self._numbers, replaced)
         return replaced if self._is_on else text
 
-    def notice(self) -> str:
+    def counted(self) -> str:
         found = [count(len(self.seen[kind]), *nouns) for kind, nouns in _NOUNS.items()]
         found += [f"{count(len(self.seen[name]), 'match', 'matches')} of {name}" for name in self._rules]
+        return joined(found, len(found))
+
+    def notice(self) -> str:
         fate = " Each is replaced by a placeholder." if self._is_on else " They are kept, as you asked."
         seen = (
-            f"{joined(found, len(found))}.{fate}"
-            if any(self.seen.values())
-            else "no e-mail address, phone number or card number."
+            f"{self.counted()}.{fate}" if any(self.seen.values()) else "no e-mail address, phone number or card number."
         )
         return f"The log has {seen} Names and street addresses remain, so read the cases before you commit them."
 
