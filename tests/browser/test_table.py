@@ -298,3 +298,14 @@ def test_typing_goes_on_past_a_rows_end_by_arrows_and_in_sight_in_a_short_window
     table.type("three\n")
     table.says("26 rows")
     assert stored(cases, "input")[-3:] == ["one", "two", "three"]
+
+
+def test_keys_stay_in_the_table_where_the_notebook_hears_them_first(notebook, cases):
+    """As Notebook 7 does."""
+    book = notebook(SHOW)
+    book.page.evaluate("document.addEventListener('keydown', (key) => jupyterapp.evtKeydown(key), true)")
+    table = Table(book.run(0))
+    table.type_into(1, "expected", "other")
+    table.says("Saved 1 case")
+    table.keys.press("Control+z")
+    table.says("Undid")
