@@ -95,3 +95,10 @@ def test_it_changes_nothing_embeds_once_and_maps_the_coverage(cases, monkeypatch
     assert cases.version == version
     assert first.coverage.to_dict("index") == {"(none)": {"safety": 1, "tone": 1}, "<b>": {"safety": 0, "tone": 2}}
     assert "<img" not in first._repr_html_()
+
+
+def test_a_case_that_crashes_in_one_run_and_fails_in_the_next_always_fails(cases):
+    cases.add("one", expected="two")
+    cases.run(int)
+    cases.run(str)
+    assert "failed by each of the last 2 runs" in repr(cases.health())

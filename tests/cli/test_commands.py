@@ -98,7 +98,12 @@ def test_a_pull_requests_round(capsys):
     assert "better" in capsys.readouterr().out
     assert command("report set main pr -o both.html") == 0
     assert "worse" in Path("both.html").read_text()
-    assert Path("pr.html").exists()
+    assert "The gate failed" in Path("pr.html").read_text()
+
+
+def test_it_says_whether_the_run_was_pinned(capsys):
+    assert command("run set --target my_app:crash --pin") == 2 and "Nothing was pinned" in capsys.readouterr().err
+    assert command("run set --target my_app:good --name main --pin") == 0 and "Pinned 'main'" in capsys.readouterr().err
 
 
 def test_new_lays_down_a_notebook_for_the_task_and_never_overwrites():

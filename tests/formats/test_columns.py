@@ -147,3 +147,8 @@ def test_the_users_mapping_and_the_hold_out_outrank_a_guess():
 def test_several_columns_make_an_expected_object():
     found = read("a.csv", "Text;Vendor;Total\nq;Acme;12.50\nr;Globex;", columns={"expected": ["Vendor", "Total"]})
     assert [case["expected"] for case in found] == [{"Vendor": "Acme", "Total": "12.50"}, {"Vendor": "Globex"}]
+
+
+def test_a_known_field_is_not_suggested_as_the_input(cases):
+    with pytest.raises(wb.WorkbenchError, match="If the input is in 'Phrase'"):
+        cases.extend(pd.DataFrame({"Phrase": ["1h", "2h"], "Category": ["compound", "simple"]}))

@@ -32,7 +32,7 @@ def test_a_comparison_says_which_slices_moved_and_what_broke():
     fields = {"label": ["tone"] * 8 + ["safety"] * 2 + ["accuracy"], "reason": ["why"] * 11}
     text = wb.compare(run_of("F" * 8 + "PPP", **fields), run_of("P" * 8 + "FPP", "v2", **fields)).markdown()
     assert text.startswith("### v2 against v1: better\n\nv2 is better than v1: it fixes 8 cases and breaks 1.")
-    assert "2 of 3 moved" in text
+    assert "2 of 3 differ" in text
     assert rows_of(text)[:3] == [
         ["safety", "100% (2/2)", "50% (1/2)", "▼ -50"],
         ["tone", "0% (0/8)", "100% (8/8)", "▲ +100"],

@@ -106,3 +106,15 @@ def test_displayed_results_show_what_the_user_adds(cases):
     frame["when"] = pd.Timestamp("2027-01-04")
     frame.index = pd.Index(frame.pop("id"))
     assert "2027-01-04" in frame._repr_html_() and "first" in frame._repr_html_()
+
+
+def test_a_saved_run_shows_who_overruled_a_verdict_and_why(cases):
+    cases.add("one", id="first", expected="two")
+    run = cases.run(str)
+    run.mark("first", True, "Either will do.")
+    assert "marked in review" in run._repr_html_() and "Either will do." in run._repr_html_()
+
+
+def test_amounts_that_sometimes_repeat_are_no_classes(cases):
+    cases.extend({"input": str(n), "expected": 15 * (n % 22)} for n in range(40))
+    assert "macro F1" not in repr(cases.run(str))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from workbench.cases.trials import NO_ANSWER
-from workbench.scoring.text import answer_key
+from workbench.scoring.text import answer_key, as_number, bare
 
 MOST_CLASSES = 200
 OTHER, ERROR = "(other)", "(error)"
@@ -32,6 +32,8 @@ def classes_in(table: pa.Table, must_recur: bool = True) -> dict[Any, str]:
     classes = {answer_key(answer): answer for answer in reversed(spellings.to_pylist())}
     plain = not any(name.startswith(("{", "[")) for name in classes.values())
     most = min(len(expected) * 0.75, MOST_CLASSES) if must_recur else MOST_CLASSES
+    if must_recur and all(as_number(bare(name)) is not None for name in classes.values()):
+        most = min(most, max(len(expected) / 4, 5))  # Amounts also repeat now and then.
     return classes if plain and 1 < len(classes) <= most else {}
 
 

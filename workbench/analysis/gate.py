@@ -63,6 +63,8 @@ class GateResult(Findings):
 
     def __repr__(self) -> str:
         state = "cannot be judged" if self.obstacles else "failed" if self.shortfalls else "passed"
+        if self.obstacles and self.shortfalls:
+            state += " in full, and what can be judged falls short"
         return "\n".join([f"The gate {state}. {self.summary}", *self.obstacles, *self.shortfalls, *self.notes])
 
 

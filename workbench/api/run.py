@@ -28,7 +28,7 @@ from workbench.store.marks import add_marks
 from workbench.store.run_store import StoredRun, baseline_named, pin
 from workbench.views.frames import readable
 from workbench.views.progress import progress
-from workbench.wording import count
+from workbench.wording import count, tell
 
 if TYPE_CHECKING:
     import os
@@ -355,6 +355,7 @@ class Run:
     def pin(self) -> None:
         """Keep this run in the set's `pinned` folder, which git tracks, as the baseline of its name."""
         pin(self._store.folder, self._stored, self._store.snapshot().cases)
+        tell(f"Pinned {self.name!r}. Commit the set's folder to share it.")
 
     def export(self, path: str | os.PathLike[str]) -> Path:
         """Write `results` as .csv, .xlsx or any format that a set exports to, and return the path.

@@ -12,6 +12,7 @@ from workbench.cli.arguments import add_set, existing_set, load, model_named, pa
 from workbench.errors import WorkbenchError
 from workbench.scoring.metrics import named_metrics
 from workbench.store.run_store import baseline_named
+from workbench.wording import tell
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -53,7 +54,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from workbench.analysis.gate import Limits, rule
     from workbench.analysis.means import MEAN_COLUMNS
-    from workbench.views.report import destination
+    from workbench.views.report import comparison_report, destination, run_report, save
 
     cases = existing_set(options.set)
     limits = Limits(
@@ -69,10 +70,15 @@ def run(options: Namespace) -> int:
     with redirect_stdout(sys.stderr):  # Whatever the target prints must stay out of the JSON.
         result = cases.run(load(options.target), **_settings(options))
         gate = rule(result._run, limits, baseline._run if baseline else None, result._retrials)
-        if report:
-            (workbench.compare(baseline, result) if baseline else result).report(report)
+        ruling = repr(gate) if not gate.passed or limits != Limits() or baseline else ""
+        if report and baseline:
+            save(report, comparison_report(workbench.compare(baseline, result)._comparison, ruling))
+        elif report:
+            save(report, run_report(result._run, ruling))
     if options.pin and gate.passed:
         result.pin()
+    elif options.pin:
+        tell("Nothing was pinned, since the gate did not pass.")
     status = 2 if gate.obstacles else 1 if gate.shortfalls else 0
     if options.json:
         counts = {name: getattr(result._run.total, name) for name in ("passed", "failed", "errors", "unscored")}
@@ -82,7 +88,7 @@ def run(options: Namespace) -> int:
         }
         print_json({**figures, **counts, "gate": {"passed": gate.passed, **asdict(gate)}, "exit_status": status})
     else:
-        print(f"{result!r}\n{gate!r}" if status or limits != Limits() or baseline else repr(result))
+        print(f"{result!r}\n{ruling}".strip())
     return status
 
 

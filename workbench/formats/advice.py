@@ -14,6 +14,7 @@ _TRUTH = re.compile(
     r"(?!is_|expected_length).*(?:truth|gold|correct|expected|ideal|reference|solution|(?:true|right|human)_(?:answer|label|class)|(?<![a-z])gt(?![a-z]))"
 )
 _ANSWERS = re.compile(r"answer|output|response|completion|reply|intent|class|queue|sentiment|summary|result")
+_NEVER_INPUT = ("id", "label", "category", "kind", "difficulty", "source", "tags", "split", "reviewed")
 _FOR_THE_TARGET = ("context", "passage", "document", "system", "system_prompt", "instruction", "choices", "options")
 
 
@@ -44,7 +45,8 @@ def on_missing_input(table: Table) -> str:
     texts = {name: cells for name in table.columns if all(map(_can_be_input, cells := _filled(table, name)))}
     if not any(texts.values()):
         return "None of them holds text. Save the inputs as a column of text."
-    column = max(texts, key=lambda name: sum(sum(map(str.isalpha, str(cell))) for cell in texts[name]))
+    letters = {name: sum(map(str.isalpha, "".join(set(map(str, cells))))) for name, cells in texts.items()}
+    column = max(texts, key=lambda name: (letters[name] > 0 and spelled(name) not in _NEVER_INPUT, letters[name]))
     as_named = f"If the input is in {sample(table, column)}, {table.interface.assign(column, 'input')}."
     if not table.header:
         return as_named

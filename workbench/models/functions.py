@@ -6,8 +6,9 @@ import functools
 import inspect
 import textwrap
 from annotationlib import Format
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import CodeType, FunctionType
 from typing import Any
 
 from workbench.cases.values import digest
@@ -59,3 +60,29 @@ def _settings(named: dict[Any, Any]) -> list[str]:
     """An absolute path is left out, since it says only where the checkout is."""
     plain = {name: value for name, value in named.items() if isinstance(value, str | int | float)}
     return sorted(f"{name}={value!r}" for name, value in plain.items() if not Path(str(value)).is_absolute())
+
+
+def edited_since_import(function: Callable[..., Any]) -> Path | None:
+    """The file of its module, if a function there is no longer the one that Python has loaded."""
+    inner = inspect.unwrap(function.func if isinstance(function, functools.partial) else function)
+    if not inspect.isfunction(inner) or inner.__globals__.get("__file__") != (file := inner.__code__.co_filename):
+        return None
+    try:
+        written = set(_codes(compile(Path(file).read_bytes(), file, "exec", dont_inherit=True)))
+    except OSError, SyntaxError:
+        return None
+    loaded = (each.__code__ for each in (inner, *inner.__globals__.values()) if isinstance(each, FunctionType))
+    return Path(file) if any(code.co_filename == file and _gist(code) not in written for code in loaded) else None
+
+
+def _codes(code: CodeType) -> Iterator[object]:
+    yield _gist(code)
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _codes(inner)
+
+
+def _gist(code: CodeType) -> object:
+    """Without its line numbers, which a comment can move."""
+    constants = tuple(_gist(each) if isinstance(each, CodeType) else each for each in code.co_consts)
+    return code.co_qualname, code.co_code, code.co_names, constants

@@ -1,5 +1,6 @@
 """The settings of a run, checked before anything is called, and what follows from them."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,7 @@ from workbench.errors import WorkbenchError, at_least_one
 from workbench.models.chat import ChatModel, Code, Model
 from workbench.models.choice import as_model
 from workbench.models.claude import FAST_MODEL
+from workbench.models.functions import edited_since_import
 from workbench.models.prompt import Prompt
 from workbench.redaction import Secrets
 from workbench.running.cluster import is_client
@@ -22,7 +24,7 @@ from workbench.running.targets import Target
 from workbench.scoring.judge import Judge, JudgeScorer
 from workbench.scoring.metrics import Measurer, Metric, Metrics, named_metrics
 from workbench.scoring.scorers import Checks, CheckScorer, CriteriaScorer, CustomCheck, Scorer, named_checks
-from workbench.wording import quote
+from workbench.wording import quote, tell
 
 TIMEOUT = 300.0
 Concurrency = int | str | None
@@ -106,6 +108,11 @@ def as_target(target: Any) -> Target:
     if not callable(target):
         raise WorkbenchError(
             f"{quote(target)} is not a target. Pass a function of the input, or wb.Prompt('... {{{{ input }}}}')."
+        )
+    if "ipykernel" in sys.modules and (file := edited_since_import(target)):
+        tell(
+            f"{file.name} has been edited since it was imported, and this runs the earlier code. To follow your "
+            "edits, restart the kernel, and put `%load_ext autoreload` and `%autoreload 2` in the first cell."
         )
     return FunctionTarget(target)
 

@@ -18,7 +18,7 @@ from workbench.wording import clip, joined, percent, points
 ROWS, CELL, PARAGRAPH = 10, 80, 1500
 _WITHHELD = "The hold-out cases are not listed, to keep them unseen."
 # Markup, and what GitHub acts on afterwards: mentions, references, links, emoji and mathematics.
-_LIVE = re.compile(r"[\\`*~\[\]&|$@#>]|<\S|(?<![^\W_])_|_(?![^\W_])|://|www\.|:\S+:|gh-\d", re.IGNORECASE)
+_LIVE = re.compile(r"[\\`*~\[\]&|$@#>]|<[^\s\d]|(?<![^\W_])_|_(?![^\W_])|://|www\.|:\S+:|gh-\d", re.IGNORECASE)
 _LIST_MARKER = re.compile(r"[-+]+|\d+[.)]")
 
 
@@ -103,7 +103,7 @@ def _moves(comparison: PairedComparison, by: str) -> list[str]:
         [_cell(group), runs.tally(before), runs.tally(after), f"{'▲' if gain > 0 else '▼'} {points(gain)}"]
         for gain, group, before, after in moved
     )
-    title = f"Pass rate by {by}: {len(moved):,} of {len(every):,} moved"
+    title = f"Pass rate by {by}: {len(moved):,} of {len(every):,} differ"
     return _table(title, [by, _cell(old), _cell(new), "points"], rows, len(moved))
 
 

@@ -46,7 +46,7 @@ class Entry(NamedTuple):
     """Given the size of its pictures."""
 
 
-def run_report(run: MarkedRun) -> str:
+def run_report(run: MarkedRun, gate: str = "") -> str:
     table = run.on_request
     counts = Counter(table["status"].to_pylist())
     portions = _portions(results.failing_first(table), table)
@@ -62,6 +62,7 @@ def run_report(run: MarkedRun) -> str:
         title=f"Run {run.info.name}",
         summary=runs.summary_html(run),
         static=runs.static_html(run),
+        gate=gate,
         heading="Results",
         state="status",
         states={status: counts[status] for status in ("fail", "error", "pass", "unscored")},
@@ -69,7 +70,7 @@ def run_report(run: MarkedRun) -> str:
     )
 
 
-def comparison_report(comparison: PairedComparison) -> str:
+def comparison_report(comparison: PairedComparison, gate: str = "") -> str:
     if len(comparison.runs) > 2:
         return _lineup_report(comparison)
     old, new = comparison.before.name, comparison.after.name
@@ -94,6 +95,7 @@ def comparison_report(comparison: PairedComparison) -> str:
         title=f"{new} against {old}",
         summary=comparisons.summary_html(comparison),
         static=comparisons.static_html(comparison),
+        gate=gate,
         heading="Cases that changed",
         state="change",
         states={comparisons.word_for(comparison, change): len(cases) for change, cases in listed.items()},
@@ -117,6 +119,7 @@ def _lineup_report(comparison: PairedComparison) -> str:
         title=f"{len(comparison.runs)} runs",
         summary=comparisons.summary_html(comparison),
         static=comparisons.static_html(comparison),
+        gate="",
         heading="Every run's output",
         state="outcome",
         states={outcome: counts[outcome] for outcome in OUTCOMES},

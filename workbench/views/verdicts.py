@@ -251,7 +251,7 @@ def _caveats(comparison: PairedComparison) -> list[str]:
 def _on_marks(comparison: PairedComparison) -> list[str]:
     said = []
     if by_people := comparison.by_people.difference(comparison.pairs.excluded):
-        said.append(f"People's marks decide {count(len(by_people), 'case')}, marked in both runs.")
+        said.append(f"People's marks decide {count(len(by_people), 'case')}.")
         if len(by_people) < len(comparison.old):
             said.append("If those were picked for having failed, review the others too: they may have broken unseen.")
     old, new = comparison.before.name, comparison.after.name

@@ -60,7 +60,7 @@ def findings(cases: Sequence[Case]) -> Iterator[Finding]:
         synthetic < len(cases),
         f"{synthetic:,} of {count(len(cases), 'case')} marked as synthetic.",
         "Add real inputs, with .extend(logs) or .suggest(pool=logs)." if synthetic == len(cases) else "",
-        if_ok="real inputs",
+        if_ok="sources",
     )
     yield about(
         "long expected",

@@ -92,7 +92,7 @@ def _statuses(store: CaseStore, cases: Sequence[Case], runs: Sequence[StoredRun]
         found: dict[str, set[str]] = {}
         for id, status, place in zip(*(table[name].to_pylist() for name in ("id", "status", "error_in")), strict=True):
             if status in ("pass", "fail") or place == "target":
-                found.setdefault(id, set()).add(status)
+                found.setdefault(id, set()).add("pass" if status == "pass" else "fail")
         if found:
             yield found
 
