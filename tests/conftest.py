@@ -13,6 +13,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# The Hub's client overflows as it connects if its timeout is more milliseconds than epoll can count.
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > 1_000_000:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = "1000000"
+
 SLOW = re.compile(
     r"/browser/|/notebooks/|test_(local|llama_server|git_model|simulations|limits|providers|cluster|lab)\.py|seldom|skewed"
 )

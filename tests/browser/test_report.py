@@ -65,7 +65,7 @@ def test_a_pair_past_the_detailed_ones_opens_to_its_whole_text(opened, monkeypat
     page.locator(".row", has_text="fixed").click()
     expect(page.locator(".row .input").last).to_have_text(inputs[1])
     expect(page.locator(".row .output_before").last).to_have_text("(error)")
-    expect(page.locator(".detail")).to_contain_text("in a notebook")
+    expect(page.locator(".detail")).to_contain_text("A notebook shows it")
 
 
 def test_a_hold_out_run_shows_totals_before_any_row(opened):

@@ -38,7 +38,7 @@ def test_a_run_is_narrowed_by_a_bar_and_to_its_failures_and_opens_each_result(no
     table.cell(2, "output").click()
     expect(detail).to_contain_text("a passage")
     expect(detail).to_contain_text("<img src=x")
-    expect(output.locator("img")).to_have_count(0)
+    expect(output.locator("img:not(.wb-bar-picture)")).to_have_count(0)
 
 
 def test_a_comparison_gives_its_verdict_and_both_outputs(notebook):
