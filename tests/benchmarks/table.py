@@ -1,6 +1,8 @@
 """Times the table in JupyterLab, in milliseconds from a key or a click until the frame that shows its effect.
 
 python -m tests.benchmarks.table [SIZE...]
+
+The size "heavy" is 2,000 cases of 50 kB.
 """
 
 import shutil
@@ -12,6 +14,7 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import sync_playwright
 
 import workbench as wb
+from tests.benchmarks.heavy import prose
 from tests.benchmarks.scale import rows
 from tests.browser.lab import QUIET, Notebook, Table, serve
 
@@ -72,20 +75,19 @@ def main(folder, sizes):
     with serve(folder) as address, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         for size in sizes:
-            wb.EvalSet(folder / str(size)).extend(rows(size))
+            heavy = ({"input": prose(n, 50_000), "expected": "yes"} for n in range(2000))
+            wb.EvalSet(folder / size).extend(heavy if size == "heavy" else rows(int(size)))
             Notebook.write(folder / f"{size}.ipynb", f"import workbench as wb\nwb.EvalSet('{size}')")
             book = Notebook(browser, address, f"{size}.ipynb", folder)
             for name, found in measure(book):
                 worst = quantiles(found, n=10, method="inclusive")[-1]
                 times.setdefault(name, {})[size] = f"{median(found):.0f} ({worst:.0f})"
             book.close()
-    print(
-        "| Median (90th percentile) |", *(f"{size:,} cases |" for size in sizes), "\n| --- |" + " ---: |" * len(sizes)
-    )
+    print("| Median (90th percentile) |", *(f"{size} |" for size in sizes), "\n| --- |" + " ---: |" * len(sizes))
     for name, by_size in times.items():
         print(f"| {name} |", *(f"{by_size.get(size, '')} |" for size in sizes))
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        main(Path(folder), [int(size) for size in sys.argv[1:]] or [100, 10_000, 100_000])
+        main(Path(folder), sys.argv[1:] or ["100", "10000", "100000", "heavy"])

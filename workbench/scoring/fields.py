@@ -50,7 +50,8 @@ def _whole(output: str, expected: str, rule: Any) -> list[Grade]:
     if bare and _same_quantity(bare, expected, rule):
         return [Grade("expected", True)]
     is_another_number = bare.isdecimal() and expected.isdecimal() and bare.lstrip("0") != expected.lstrip("0")
-    hint = _hint("", bare, expected, {}) if bare and rule is None and not is_another_number else ""
+    hinted = _HINTED if bare and rule is None and not is_another_number else ()
+    hint = next((_would_accept(WHOLE, each) for each in hinted if _same_quantity(bare, expected, each)), "")
     return [Grade("expected", False, f"expected {quote(expected)}, got {quote(output)}{hint}")]
 
 
@@ -130,8 +131,9 @@ def _same_quantity(found: Any, expected: Any, rule: Rule | None) -> bool:
     if rule in ("date:dmy", "date:mdy"):
         day = as_date(expected, rule == "date:dmy")
         return day is not None and day == as_date(found, rule == "date:dmy")
-    wanted, given = as_amount(expected), as_amount(found)
-    return bool(wanted and given and wanted.is_near(given, 0 if isinstance(rule, str | None) else rule))
+    if (given := as_amount(found)) is None or (wanted := as_amount(expected)) is None:
+        return False
+    return wanted.is_near(given, 0 if isinstance(rule, str | None) else rule)
 
 
 def _hint(path: str, found: Any, expected: Any, rules: Rules) -> str:
@@ -141,5 +143,9 @@ def _hint(path: str, found: Any, expected: Any, rules: Rules) -> str:
     name = path or WHOLE
     for rule in _HINTED if isinstance(expected, list) or _HAS_A_DIGIT.search(str(expected)) else ():
         if same_value(found, expected, {**rules, name: rule}, path):
-            return f" (match={{{name!r}: {rule!r}}} would accept that)"
+            return _would_accept(name, rule)
     return ""
+
+
+def _would_accept(name: str, rule: Rule) -> str:
+    return f" (match={{{name!r}: {rule!r}}} would accept that)"
