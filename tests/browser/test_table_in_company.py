@@ -28,7 +28,9 @@ def test_edits_land_on_their_cases_while_another_notebook_adds_and_retires(noteb
     b.says("Saved")
     a.type("\tmy answer\n")
     a.says("7 rows")
-    a.root.page.wait_for_timeout(1000)  # Or A would hear of the next change as it rewrites the set's files.
+    # A's static page is renewed last of all. Until then, A would hear of the next change as it rewrites the files.
+    expect(a.root.page.locator(".wb-page table").first).to_contain_text("my answer")
+    a.root.page.wait_for_timeout(1000)
     b.cell(1, "input").click()
     b.button("Retire").click()
     b.says("Retired")

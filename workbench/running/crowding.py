@@ -21,6 +21,8 @@ class Sent:
     ended_before: int
     in_turn: bool
     """It is known to have reached the server after all those others. The calls of a burst arrive in any order."""
+    in_a_queue: bool = False
+    """Its round was found to be queueing. Even the first call of a burst may be at the back."""
 
 
 @dataclass
@@ -152,6 +154,8 @@ class Crowding:
 
     def _back_off(self) -> None:
         times, self._slow = self._round.times, self._round.load
+        for call in self._round.open:
+            call.in_a_queue = True
         self._slowdown = _Slowdown(
             self.limit, self._step, self._usual if self._usual and self._sound > 1 else times[0], times
         )

@@ -98,7 +98,7 @@ class Throttle:
             return False
         self._crowding.note_overdue(overdue)
         is_early = self._is_new_server and overdue.load <= 4 and self._successes <= 4
-        return overdue.load > self._crowding.limit or is_early
+        return overdue.in_a_queue or overdue.load > self._crowding.limit or is_early
 
     def refused(self, retry_after: float, flying: int, now: float) -> float | None:
         """Hold the window at what the provider is accepting. Returns when to try again, or None to give up."""
